@@ -92,5 +92,5 @@ func copyData(ctx context.Context, data, target string) (err error) {
 	if err := sqlite.Copy(filepath.Join(data, databaseName), filepath.Join(target, databaseName)); err != nil {
 		return err
 	}
-	return folder.Copy(ctx, data, target, databaseName, databaseName+"-wal", databaseName+"-shm", lockName)
+	return folder.Copy(ctx, data, target, append(sqlite.FileNames(databaseName), lockName)...)
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/perdura/perdura/internal/base/fsync"
 )
 
 const (
@@ -48,7 +50,7 @@ func Copy(ctx context.Context, dir, target string, except ...string) error {
 		return walkErr
 	}
 	for _, made := range c.folders {
-		if err := syncFolder(made); err != nil {
+		if err := fsync.Folder(made); err != nil {
 			return err
 		}
 	}
@@ -112,5 +114,5 @@ func Rename(dir, target string) error {
 	if err := os.Rename(dir, target); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(target))
+	return fsync.Folder(filepath.Dir(target))
 }

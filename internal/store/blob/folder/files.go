@@ -6,8 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"syscall"
+
+	"github.com/perdura/perdura/internal/base/fsync"
 )
 
 const (
@@ -47,17 +48,5 @@ func makeSyncedFolder(path string) error {
 	if err := os.MkdirAll(path, folderMode); err != nil {
 		return err
 	}
-	return syncFolder(parent)
-}
-
-// syncFolder makes a folder's entries durable. Windows has no such call.
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	folder, err := os.Open(path) //nolint:gosec // The store makes the path.
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return fsync.Folder(parent)
 }

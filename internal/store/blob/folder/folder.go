@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/perdura/perdura/internal/base/fsync"
 	"github.com/perdura/perdura/internal/store/blob"
 )
 
@@ -91,7 +92,7 @@ func (s *Store) moveIn(scratch, key string) error {
 func (s *Store) syncParents(key string) error {
 	for key != "." {
 		key = path.Dir(key)
-		if err := syncFolder(s.path(key)); err != nil && !isAbsent(err) {
+		if err := fsync.Folder(s.path(key)); err != nil && !isAbsent(err) {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/perdura/perdura/internal/store/commitlog"
 	"github.com/perdura/perdura/internal/store/table"
 )
 
@@ -63,7 +64,7 @@ func BenchmarkRuns(b *testing.B) {
 			}
 			running.Wait()
 			b.ReportMetric(float64(b.N*stepsPerRun)/b.Elapsed().Seconds(), "steps/s")
-			b.ReportMetric(float64(db.log.commits)/float64(b.N), "commits/op")
+			b.ReportMetric(float64(db.view.Load().commit)/float64(b.N), "commits/op")
 		})
 	}
 }
@@ -76,16 +77,14 @@ func BenchmarkChain(b *testing.B) {
 	}
 }
 
-// BenchmarkBareChain is the yardstick for BenchmarkChain: one insert into
-// the simplest keyed table, with the same durability and nothing around it.
+// BenchmarkBareChain is the yardstick for BenchmarkChain: one record of the commit log, with nothing around it.
 func BenchmarkBareChain(b *testing.B) {
-	path := tempPath(b)
-	c, err := connect(path, (&writeAheadLog{path: path + "-wal"}).start)
+	log, err := commitlog.Create(tempPath(b), 1)
 	must(b, err)
-	b.Cleanup(func() { must(b, c.close()) })
-	must(b, c.run("CREATE TABLE steps (position PRIMARY KEY, data) WITHOUT ROWID"))
-	for step := int64(0); b.Loop(); step++ {
-		must(b, c.run("INSERT INTO steps VALUES (?, ?)", step, stepData))
+	b.Cleanup(func() { must(b, log.Close()) })
+	for number := int64(1); b.Loop(); number++ {
+		must(b, log.Append(stepData))
+		log.Release(number)
 	}
 }
 
@@ -99,6 +98,7 @@ func BenchmarkReplay(b *testing.B) {
 		}
 		must(b, db.Write(b.Context(), writes...))
 	}
+	must(b, db.flush())
 	for b.Loop() {
 		for _, err := range table.Items(b.Context(), db, table.Range{Partition: partition}) {
 			must(b, err)

@@ -20,8 +20,7 @@ PRAGMA temp_store = MEMORY;
 `
 
 // conn is one of the driver's own connections, without the locks and conversions of database/sql.
-// It serves one goroutine at a time. Its statements take no context: each is short,
-// and interrupting a write would roll back its whole group.
+// It serves one goroutine at a time. Its statements take no context: each is short.
 type conn struct {
 	driver     driver.Conn
 	statements map[string]statement
@@ -86,24 +85,29 @@ func (c *conn) bind(values []driver.Value) []driver.NamedValue {
 	return c.args
 }
 
-// run executes statements whose effect on rows is of no interest.
+// run executes statements that return no rows.
 func (c *conn) run(text string, args ...driver.Value) error {
-	_, err := c.change(text, args...)
+	prepared, err := c.prepare(text)
+	if err == nil {
+		_, err = prepared.ExecContext(context.Background(), c.bind(args))
+	}
 	return err
 }
 
-// change executes a statement and reports whether it changed a row.
-func (c *conn) change(text string, args ...driver.Value) (bool, error) {
-	prepared, err := c.prepare(text)
-	if err != nil {
-		return false, err
+// transact commits all that a function changes, or nothing.
+func (c *conn) transact(change func() error) error {
+	err := c.run("BEGIN IMMEDIATE")
+	if err == nil {
+		err = change()
 	}
-	result, err := prepared.ExecContext(context.Background(), c.bind(args))
-	if err != nil {
-		return false, err
+	if err == nil {
+		err = c.run("COMMIT")
 	}
-	changed, err := result.RowsAffected()
-	return changed > 0, err
+	if err != nil {
+		// After most errors SQLite has rolled back by itself, and refuses to do so again.
+		_ = c.run("ROLLBACK")
+	}
+	return err
 }
 
 // query passes rows to visit until it returns false. The row is reused, but its values are not.

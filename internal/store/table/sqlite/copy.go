@@ -3,21 +3,60 @@ package sqlite
 import (
 	"errors"
 	"fmt"
-	"net/url"
+	"path/filepath"
+
+	"github.com/perdura/perdura/internal/store/commitlog"
 )
 
-// Copy writes the database at path, as it was at one moment, to the new file target, and syncs that.
-// Another process may be using the database, and is not held up.
+// Copy writes the table at path, as it was at one moment during the call, to the new file target, and syncs that.
+// The target needs no other file. Another process may be using the table, and is not held up.
 func Copy(path, target string) error {
-	source, err := connect("file:"+url.PathEscape(path)+"?mode=ro", checkSchema)
+	if err := copyTable(path, target); err != nil {
+		return fmt.Errorf("copy database %s: %w", path, err)
+	}
+	return nil
+}
+
+func copyTable(path, target string) error {
+	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return fmt.Errorf("open database %s: %w", path, err)
+		return err
+	}
+	// The log is read first. Whatever is overwritten in it by then has been flushed, and so is in the database.
+	logged, err := commitlog.Read(path + logSuffix)
+	if err != nil {
+		return err
+	}
+	source, err := connect(uriOf(path)+"?mode=ro", checkSchema)
+	if err != nil {
+		return err
 	}
 	if target, err = createPrivately(target); err == nil {
 		err = source.run("VACUUM INTO ?", target)
 	}
 	if err = errors.Join(err, source.close()); err != nil {
-		return fmt.Errorf("copy database %s: %w", path, err)
+		return err
 	}
-	return nil
+	copied, err := connect(uriOf(target), func(c *conn) error { return c.absorb(logged) })
+	if err != nil {
+		return err
+	}
+	return copied.close()
+}
+
+// absorb stores the records of its commit log that a database lacks, up to any gap, after which it needs no log.
+func (c *conn) absorb(logged commitlog.Contents) error {
+	mark, err := c.readMark()
+	if err != nil || mark == nil {
+		return err
+	}
+	records, _ := logged.Records(mark.id, mark.flushed)
+	missing, err := replay(mark.flushed, records)
+	if err != nil {
+		return err
+	}
+	if err := c.storeLogged(missing); err != nil {
+		return err
+	}
+	return c.removeMark()
 }

@@ -2,22 +2,24 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/perdura/perdura/internal/store/table"
 )
 
-// maxGroup bounds how many others a write waits for once its group has begun.
-const maxGroup = 256
+// These bound what a write waits for once its group has begun. The last request may go past the size.
+const (
+	maxGroup      = 256
+	maxGroupBytes = 1 << 20
+)
 
 // request is one caller's part of a group.
 type request struct {
-	// apply runs inside the group's transaction. A *table.ConflictError means
-	// that it changed nothing; any other error fails the whole group.
-	apply func(*conn) error
-	err   error
+	rows []*row
+	// writes have the condition of each row. Without them, the rows are stored whatever they replace.
+	writes []table.Write
+	err    error
 	// done is closed once err is the result. A request that finds the queue idle has none.
 	done chan struct{}
 }
@@ -46,11 +48,23 @@ func (q *writeQueue) join(r *request) (queued bool) {
 func (q *writeQueue) fill(group []*request) []*request {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	count := min(len(q.waiting), maxGroup-len(group))
-	group = append(group, q.waiting[:count]...)
-	clear(q.waiting[:count])
-	q.waiting = q.waiting[count:]
+	size := dataBytes(group...)
+	for len(q.waiting) > 0 && len(group) < maxGroup && size < maxGroupBytes {
+		next := q.waiting[0]
+		q.waiting[0], q.waiting = nil, q.waiting[1:]
+		group = append(group, next)
+		size += dataBytes(next)
+	}
 	return group
+}
+
+func dataBytes(requests ...*request) (size int) {
+	for _, r := range requests {
+		for _, changed := range r.rows {
+			size += len(changed.data)
+		}
+	}
+	return size
 }
 
 // staysBusy reports whether requests are waiting, and otherwise makes the queue idle.
@@ -61,15 +75,14 @@ func (q *writeQueue) staysBusy() bool {
 	return q.busy
 }
 
-// submit runs apply in some group's transaction, and returns once that has committed or failed.
+// submit adds a request to some group, and returns once that has committed or failed.
 // Even a conflict waits for the commit, since it may have seen another write of the group.
 //
 // A lone caller commits on its own goroutine, and nobody waits for a timer.
-func (t *Table) submit(ctx context.Context, apply func(*conn) error) error {
+func (t *Table) submit(ctx context.Context, own *request) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	own := &request{apply: apply}
 	if t.queue.join(own) {
 		<-own.done
 		return own.err
@@ -100,41 +113,4 @@ func (t *Table) serve(group []*request) {
 			close(r.done)
 		}
 	}
-}
-
-// commit runs one transaction. It returns the group with the requests that joined on the way.
-func (t *Table) commit(group []*request) ([]*request, error) {
-	c, err := t.writer.acquire(context.Background())
-	if err != nil {
-		return group, err
-	}
-	defer t.writer.release(c)
-	if t.log != nil {
-		t.log.bound(c, t.readers)
-	}
-
-	err = c.run("BEGIN IMMEDIATE")
-	for next := 0; err == nil && next < len(group); next++ {
-		err = group[next].run(c)
-		if next == len(group)-1 {
-			group = t.queue.fill(group)
-		}
-	}
-	if err == nil {
-		err = c.run("COMMIT")
-	}
-	if err != nil {
-		// After most errors SQLite has rolled back by itself, and refuses to do so again.
-		_ = c.run("ROLLBACK")
-	}
-	return group, err
-}
-
-// run stores a conflict as the result of its request. It returns only errors that fail the whole group.
-func (r *request) run(c *conn) error {
-	r.err = r.apply(c)
-	if _, ok := errors.AsType[*table.ConflictError](r.err); ok {
-		return nil
-	}
-	return r.err
 }

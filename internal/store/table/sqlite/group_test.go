@@ -3,24 +3,27 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
 	"github.com/perdura/perdura/internal/store/table"
 )
 
-// asOneGroup runs the calls in one transaction, in order, and returns their results.
+// asOneGroup runs the calls in one commit, in order, and returns their results.
+// The first must write to a partition that has not been written to since the last flush.
 func asOneGroup(db *Table, calls ...func() error) []error {
-	held := db.writer.acquireAll()
+	held := db.checker.acquireAll()
 	results := make([]error, len(calls))
 	var callers sync.WaitGroup
 	for i, call := range calls {
 		callers.Go(func() { results[i] = call() })
 		synctest.Wait()
 	}
-	db.writer.release(held...)
+	db.checker.release(held...)
 	callers.Wait()
 	return results
 }
@@ -47,8 +50,8 @@ func TestWaitingWritesShareCommits(t *testing.T) {
 
 		page, err := db.Query(t.Context(), table.Range{Partition: partition})
 		must(t, err)
-		if len(page.Items) != len(calls) || db.log.commits != 2 {
-			t.Errorf("%d items in %d commits, want %d in 2", len(page.Items), db.log.commits, len(calls))
+		if commits := db.view.Load().commit; len(page.Items) != len(calls) || commits != 2 {
+			t.Errorf("%d items in %d commits, want %d in 2", len(page.Items), commits, len(calls))
 		}
 	})
 }
@@ -111,62 +114,71 @@ func wantGroupFailure(t *testing.T, db *Table) {
 	wantSorts(t, db)
 }
 
-func TestFailedStatementFailsItsGroup(t *testing.T) {
+func TestAGroupIsBoundedInSize(t *testing.T) {
 	inBubbles(t, func(t *testing.T, db *Table) {
-		must(t, db.submit(t.Context(), func(c *conn) error { return c.run("PRAGMA max_page_count = 100") }))
-		wantGroupFailure(t, db)
-
-		must(t, db.Write(t.Context(), create("small", 10)))
-		wantSorts(t, db, "small")
+		var calls []func() error
+		for i := range 8 {
+			calls = append(calls, writing(t.Context(), db, create(strconv.Itoa(i), maxGroupBytes/4)))
+		}
+		must(t, errors.Join(asOneGroup(db, calls...)...))
+		if commits := db.view.Load().commit; commits != 2 {
+			t.Errorf("there were %d commits, want 2", commits)
+		}
 	})
 }
 
-// holdUncommitted makes a write, and keeps its transaction open until the test sends its outcome.
-func holdUncommitted(t *testing.T, db *Table, write table.Write) chan<- error {
+// holdCommit stages a write of "a" and keeps its commit from going on, until the returned function is called.
+func holdCommit(t *testing.T, db *Table) (finish func() error) {
 	t.Helper()
-	outcome := make(chan error)
-	go func() {
-		_ = db.submit(t.Context(), func(c *conn) error { return errors.Join(c.write([]table.Write{write}), <-outcome) })
-	}()
+	held := db.checker.acquireAll()
+	// The write has no condition to check, and the request that follows it has.
+	db.queue.waiting = []*request{{
+		rows:   []*row{{key: "other"}},
+		writes: []table.Write{table.Delete(table.Key{Partition: "other", Sort: "other"}, "unknown")},
+	}}
+	write, result := create("a", 10), make(chan error)
+	go func() { result <- db.submit(t.Context(), &request{rows: []*row{rowOf(&write)}}) }()
 	synctest.Wait()
-	return outcome
+	return func() error {
+		db.checker.release(held...)
+		return <-result
+	}
 }
 
-func TestReadsNeverSeeUncommittedWrites(t *testing.T) {
-	inBubbles(t, func(t *testing.T, db *Table) {
-		write := create("a", 10)
-		outcome := holdUncommitted(t, db, write)
-		read := make(chan error, 1)
-		go func() {
-			_, err := db.Get(t.Context(), write.Item.Key)
-			read <- err
-		}()
-		synctest.Wait()
-		if inFile := db.log != nil; inFile && len(read) == 0 {
-			t.Error("a read waits for the writer")
-		}
+func TestReadsNeitherWaitForACommitNorSeeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := openTemp(t)
+		finish := holdCommit(t, db)
 
-		outcome <- errors.New("abandoned")
-
-		if err := <-read; !errors.Is(err, table.ErrNotFound) {
+		if _, err := db.Get(t.Context(), create("a", 0).Item.Key); !errors.Is(err, table.ErrNotFound) {
 			t.Errorf("Get = %v, want ErrNotFound", err)
 		}
 		wantSorts(t, db)
+
+		must(t, finish())
+		wantSorts(t, db, "a")
 	})
 }
 
-func TestCloseWaitsForTheOpenTransaction(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		path := tempPath(t)
-		db := openAt(t, path)
-		outcome := holdUncommitted(t, db, create("a", 10))
-		closed := make(chan error)
-		go func() { closed <- db.Close() }()
-		synctest.Wait()
+func TestCloseKeepsEveryWriteThatSucceeded(t *testing.T) {
+	path := tempPath(t)
+	db := openAt(t, path)
+	var succeeded atomic.Int64
+	var writers sync.WaitGroup
+	for writer := range 8 {
+		writers.Go(func() {
+			for i := 0; db.Write(t.Context(), create(fmt.Sprint(writer, "-", i), 10)) == nil; i++ {
+				if succeeded.Add(1) == 200 {
+					writers.Go(func() { _ = db.Close() })
+				}
+			}
+		})
+	}
+	writers.Wait()
 
-		outcome <- nil
-
-		must(t, <-closed)
-		wantSorts(t, openAt(t, path), "a")
-	})
+	page, err := openAt(t, path).Query(t.Context(), table.Range{Partition: partition})
+	must(t, err)
+	if len(page.Items) != int(succeeded.Load()) {
+		t.Errorf("the table has %d items after %d writes", len(page.Items), succeeded.Load())
+	}
 }

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 )
 
@@ -30,6 +31,21 @@ func (p pool) acquire(ctx context.Context) (*conn, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// use lends a connection to a function.
+func (p pool) use(ctx context.Context, borrower func(*conn) error) error {
+	c, err := p.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer p.release(c)
+	return borrower(c)
+}
+
+// query is conn.query on any of the connections.
+func (p pool) query(ctx context.Context, text string, visit func(values []driver.Value) bool, args ...driver.Value) error {
+	return p.use(ctx, func(c *conn) error { return c.query(text, visit, args...) })
 }
 
 // acquireAll waits for every connection of an open pool. Two calls at once would deadlock.

@@ -4,47 +4,33 @@ import (
 	"cmp"
 	"context"
 	"database/sql/driver"
-	"fmt"
 
 	"github.com/perdura/perdura/internal/store/table"
 )
 
+// maxPassedRows is how many rows a query may pass over for the sake of the pending ones before it starts a flush.
+// Without that, each read of a queue's head would step over all that was taken from it since the last flush.
+const maxPassedRows = 256
+
 // Get implements table.Table.
 func (t *Table) Get(ctx context.Context, key table.Key) (table.Item, error) {
-	if err := key.Check(); err != nil {
+	if err := cmp.Or(key.Check(), t.usable(ctx)); err != nil {
 		return table.Item{}, err
 	}
-	if err := ctx.Err(); err != nil {
+	r, err := t.view.Load().get(ctx, t.readers, encodeKey(key))
+	if err != nil {
 		return table.Item{}, err
 	}
-	item, err := t.cache.get(key, func() (table.Item, error) {
-		c, err := t.readers.acquire(ctx)
-		if err != nil {
-			return table.Item{}, err
-		}
-		defer t.readers.release(c)
-		return c.get(key)
-	})
-	if err == nil && item.Version == table.Absent {
-		err = table.ErrNotFound
+	if !r.exists() {
+		return table.Item{}, table.ErrNotFound
 	}
-	return item, err
-}
-
-// get returns the zero item if there is none.
-func (c *conn) get(key table.Key) (table.Item, error) {
-	var item table.Item
-	err := c.query("SELECT "+itemColumns+" FROM items WHERE key = ?", func(row []driver.Value) bool {
-		item = decodeItem(row)
-		return false
-	}, encodeKey(key))
-	return item, err
+	return r.item(), nil
 }
 
 // Query implements table.Table.
 func (t *Table) Query(ctx context.Context, query table.Range) (table.Page[table.Item], error) {
-	return readPage(ctx, t.readers, query, "key", itemColumns, func(row []driver.Value) (table.Item, int) {
-		item := decodeItem(row)
+	return readPage(ctx, t, query, byKey{}, func(r *row) (table.Item, int) {
+		item := r.item()
 		return item, item.Size()
 	})
 }
@@ -54,50 +40,73 @@ func (t *Table) QueryIndex(ctx context.Context, index table.Index, query table.R
 	if err := index.Check(); err != nil {
 		return table.Page[table.IndexEntry]{}, err
 	}
-	indexed := fmt.Sprintf("index%d", index)
-	return readPage(ctx, t.readers, query, indexed, indexed+", key", func(row []driver.Value) (table.IndexEntry, int) {
-		indexKey, itemKey := column[string](row, 0), column[string](row, 1)
-		return table.IndexEntry{Item: decodeKey(itemKey), Sort: decodeKey(indexKey).Sort}, len(indexKey) + len(itemKey)
+	return readPage(ctx, t, query, byIndex(index), func(r *row) (table.IndexEntry, int) {
+		return table.IndexEntry{Item: decodeKey(r.key), Sort: decodeKey(r.indexes[index]).Sort}, len(r.indexes[index]) + len(r.key)
 	})
 }
 
-// readPage reads a range of keyColumn, which must be the first of columns.
-// decode returns a row's value and its size in bytes.
-func readPage[T any](
-	ctx context.Context, readers pool, query table.Range, keyColumn, columns string,
-	decode func(row []driver.Value) (T, int),
-) (table.Page[T], error) {
+// readPage reads a range in some order. show returns a row's value and its size in bytes.
+func readPage[T any](ctx context.Context, t *Table, query table.Range, by order, show func(*row) (T, int)) (table.Page[T], error) {
 	var page table.Page[T]
-	if err := query.Check(); err != nil {
+	if err := cmp.Or(query.Check(), t.usable(ctx)); err != nil {
 		return page, err
 	}
-	c, err := readers.acquire(ctx)
-	if err != nil {
-		return page, err
-	}
-	defer readers.release(c)
-
-	text := fmt.Sprintf("SELECT %s FROM items WHERE %[2]s > ? AND %[2]s < ? ORDER BY %[2]s", columns, keyColumn)
-	if query.Descending {
-		text += " DESC"
-	}
-	after := encodeKey(table.Key{Partition: query.Partition, Sort: query.After})
-	before := encodeKey(table.Key{Partition: query.Partition, Sort: cmp.Or(query.Before, separator)})
-
-	pageBytes, lastKey := 0, ""
-	err = c.query(text, func(row []driver.Value) bool {
+	var last *row
+	pageBytes := 0
+	err := t.scan(ctx, query, by, func(r *row) bool {
 		if pageBytes >= table.MaxPageBytes || query.Limit > 0 && len(page.Items) == query.Limit {
-			page.Next = query.Beyond(decodeKey(lastKey).Sort)
+			page.Next = query.Beyond(decodeKey(by.position(last)).Sort)
 			return false
 		}
-		value, size := decode(row)
+		value, size := show(r)
 		page.Items = append(page.Items, value)
 		pageBytes += size
-		lastKey = column[string](row, 0)
+		last = r
 		return true
-	}, after, before)
+	})
 	if err != nil {
 		return table.Page[T]{}, err
 	}
 	return page, nil
+}
+
+// scan merges the pending rows of a range with those of the database, and passes them to visit until it returns false.
+// It may stop one row after the range's limit.
+func (t *Table) scan(ctx context.Context, query table.Range, by order, visit func(*row) bool) error {
+	current := t.view.Load()
+	recent, passed := by.pendingRows(current.pending, query)
+	wanted := true
+	visitRecentWhile := func(comesNext func(*row) bool) {
+		for wanted && len(recent) > 0 && comesNext(recent[0]) {
+			wanted, recent = visit(recent[0]), recent[1:]
+		}
+	}
+
+	after, before := bounds(query)
+	err := t.readers.query(ctx, selectRange(by, query.Descending), func(values []driver.Value) bool {
+		stored := by.scanRow(values)
+		if _, hidden := current.rows.Get(stored.key); hidden {
+			passed++
+			return true
+		}
+		visitRecentWhile(func(r *row) bool { return compare(by, query, r, stored) < 0 })
+		wanted = wanted && visit(stored)
+		return wanted
+	}, after, before)
+	if err != nil {
+		return err
+	}
+	visitRecentWhile(func(*row) bool { return true })
+
+	if passed > maxPassedRows {
+		t.startFlush()
+	}
+	return nil
+}
+
+// bounds returns the encoded keys between which a range lies.
+func bounds(query table.Range) (after, before string) {
+	after = encodeKey(table.Key{Partition: query.Partition, Sort: query.After})
+	before = encodeKey(table.Key{Partition: query.Partition, Sort: cmp.Or(query.Before, separator)})
+	return after, before
 }

@@ -4,17 +4,17 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/perdura/perdura/internal/store/table"
 )
 
 const (
 	applicationID = 0x50445241 // "PDRA"
+	// schemaVersion is that of a database that holds all of its items.
 	schemaVersion = 1
+	// loggedVersion is that of one that needs its commit log, so that a release which knows of none refuses it.
+	loggedVersion = 2
 )
 
-// Rows are appended in order of arrival, so a group of writes to many partitions
+// Rows are appended in order of arrival, so a flush of writes to many partitions
 // scatters only over the small key index. Data comes last, so that the other
 // columns are reached without following a large item's overflow pages.
 const schema = `
@@ -45,8 +45,8 @@ func checkSchema(c *conn) error {
 		return err
 	case application != applicationID:
 		return errors.New("not a Perdura database")
-	case version > schemaVersion:
-		return fmt.Errorf("its format is version %d and this program reads version %d: use a newer Perdura", version, schemaVersion)
+	case version > loggedVersion:
+		return fmt.Errorf("its format is version %d and this program reads version %d: use a newer Perdura", version, loggedVersion)
 	}
 	return nil
 }
@@ -63,46 +63,4 @@ func createSchema(c *conn) error {
 	}
 	return c.run(fmt.Sprintf("BEGIN IMMEDIATE; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
 		schema, applicationID, schemaVersion))
-}
-
-// separator joins the parts of a key into one column, which is cheaper to bind and
-// compare than two. It occurs in no UTF-8 text, and sorts after every byte that does.
-const separator = "\xff"
-
-func encodeKey(key table.Key) string {
-	return key.Partition + separator + key.Sort
-}
-
-// encodeIndexKey gives NULL for the zero key, which keeps the row out of the index.
-func encodeIndexKey(key table.Key) driver.Value {
-	if key == (table.Key{}) {
-		return nil
-	}
-	return encodeKey(key)
-}
-
-func decodeKey(encoded string) table.Key {
-	partition, sort, _ := strings.Cut(encoded, separator)
-	return table.Key{Partition: partition, Sort: sort}
-}
-
-const itemColumns = "key, version, index0, index1, index2, data"
-
-// decodeItem reads a row of itemColumns.
-func decodeItem(row []driver.Value) table.Item {
-	item := table.Item{
-		Key:     decodeKey(column[string](row, 0)),
-		Version: table.Version(column[string](row, 1)),
-		Data:    column[[]byte](row, 5),
-	}
-	for index := range item.Indexes {
-		item.Indexes[index] = decodeKey(column[string](row, 2+index))
-	}
-	return item
-}
-
-// column returns one value of a row, or the zero value for NULL.
-func column[T any](row []driver.Value, position int) T {
-	value, _ := row[position].(T)
-	return value
 }

@@ -10,7 +10,7 @@ import (
 const (
 	// Free space below minFreeBytes, or below a quarter of the file, is left for the next writes.
 	minFreeBytes = 4 << 20
-	// pagesPerShrink bounds how long a write waits for Shrink.
+	// pagesPerShrink bounds how long a flush waits for Shrink.
 	pagesPerShrink = 2048
 	// incrementalVacuum is the value of auto_vacuum with which a file can shrink a little at a time.
 	incrementalVacuum = 2
@@ -35,23 +35,26 @@ func (c *conn) space() (s space, err error) {
 	return s, err
 }
 
-// Shrink gives the space of deleted items back to the file system, if there is much of it.
-// It works in parts until ctx ends. A file that cannot shrink in parts is rewritten once, during which writes wait.
+// Shrink flushes the pending rows, and gives the space of deleted items back to the file system, if there is much of it.
+// It works in parts until ctx ends. A file that cannot shrink in parts is rewritten once, during which flushes wait.
 func (t *Table) Shrink(ctx context.Context) error {
+	if err := t.flush(); err != nil {
+		return err
+	}
 	var s space
-	err := t.withWriter(ctx, func(c *conn) (err error) {
+	err := t.writer.use(ctx, func(c *conn) (err error) {
 		s, err = c.space()
 		return err
 	})
-	if err != nil || t.log == nil || s.free*s.pageBytes < minFreeBytes || s.free < s.pages/4 {
+	if err != nil || t.files == nil || s.free*s.pageBytes < minFreeBytes || s.free < s.pages/4 {
 		return err
 	}
 	if !s.incremental {
-		return t.withWriter(ctx, t.rewrite)
+		return t.writer.use(ctx, t.rewrite)
 	}
 	for left := s.free; left > 0 && err == nil; left -= pagesPerShrink {
-		err = t.withWriter(ctx, func(c *conn) error {
-			t.log.bound(c, t.readers)
+		err = t.writer.use(ctx, func(c *conn) error {
+			t.boundWAL(c)
 			// The statement frees one page for each row that it returns.
 			return c.query(fmt.Sprintf("PRAGMA incremental_vacuum(%d)", pagesPerShrink), func([]driver.Value) bool { return true })
 		})
@@ -59,28 +62,13 @@ func (t *Table) Shrink(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.withWriter(ctx, func(c *conn) error { return t.checkpoint(c, "PASSIVE") })
+	return t.writer.use(ctx, func(c *conn) error { return t.checkpoint(c, "PASSIVE") })
 }
 
 // rewrite copies the items into a file without free space, which from then on can shrink in parts.
 func (t *Table) rewrite(c *conn) error {
 	// The copy can be larger than the memory.
 	err := c.run(fmt.Sprintf("PRAGMA temp_store = FILE; PRAGMA auto_vacuum = %d; VACUUM", incrementalVacuum))
-	// The whole database has passed through the log.
-	return errors.Join(err, c.run("PRAGMA temp_store = MEMORY"), t.checkpoint(c, "TRUNCATE"), t.log.grow(c))
-}
-
-// checkpoint copies all of the log into the file, which is when SQLite cuts off the file's unused end.
-func (t *Table) checkpoint(writer *conn, mode string) error {
-	defer t.readers.release(t.readers.acquireAll()...)
-	return writer.run("PRAGMA wal_checkpoint(" + mode + ")")
-}
-
-func (t *Table) withWriter(ctx context.Context, use func(*conn) error) error {
-	c, err := t.writer.acquire(ctx)
-	if err != nil {
-		return err
-	}
-	defer t.writer.release(c)
-	return use(c)
+	// The whole database has passed through the WAL.
+	return errors.Join(err, c.run("PRAGMA temp_store = MEMORY"), t.checkpoint(c, "TRUNCATE"))
 }

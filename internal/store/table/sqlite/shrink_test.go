@@ -32,7 +32,7 @@ func TestTheFileShrinksAfterDeletions(t *testing.T) {
 			data := bytes.Repeat([]byte("data"), 25_000)
 
 			for round := range 2 {
-				noError(db.withWriter(t.Context(), func(c *conn) error {
+				noError(db.writer.use(t.Context(), func(c *conn) error {
 					s, err := c.space()
 					if s.incremental != (incremental || round > 0) {
 						err = errors.Join(err, fmt.Errorf("in round %d the file is %+v", round, s))

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"bytes"
+	"context"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -80,8 +82,30 @@ func wantSorts(t *testing.T, db *Table, want ...string) {
 func TestConformance(t *testing.T) {
 	inEachMode(t, func(t *testing.T, open func(testing.TB) *Table) {
 		db := open(t)
-		tabletest.Run(t, func(*testing.T) table.Table { return db })
+		t.Run("Pending", func(t *testing.T) {
+			tabletest.Run(t, func(*testing.T) table.Table { return db })
+		})
+		for _, every := range []int64{1, 3, 10} {
+			t.Run(fmt.Sprint("FlushEvery", every), func(t *testing.T) {
+				tabletest.Run(t, func(*testing.T) table.Table { return &oftenFlushed{Table: db, every: every} })
+			})
+		}
 	})
+}
+
+// oftenFlushed flushes after every few writes, so that reads find both stored and pending rows.
+type oftenFlushed struct {
+	*Table
+	every  int64
+	writes atomic.Int64
+}
+
+func (o *oftenFlushed) Write(ctx context.Context, writes ...table.Write) error {
+	err := o.Table.Write(ctx, writes...)
+	if err == nil && o.writes.Add(1)%o.every == 0 {
+		return o.flush()
+	}
+	return err
 }
 
 func TestReopenAtAnOddPath(t *testing.T) {
@@ -91,7 +115,7 @@ func TestReopenAtAnOddPath(t *testing.T) {
 	must(t, db.Write(t.Context(), create("a", 10)))
 	must(t, db.Close())
 
-	if info, err := os.Stat(path); err != nil || info.Size() == 0 || info.Size() > 100_000 {
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 || info.Size() > 200_000 {
 		t.Errorf("Stat = %+v, %v; want a small database", info, err)
 	}
 	wantSorts(t, openAt(t, path), "a")
@@ -108,11 +132,11 @@ func TestKeysMayHoldNUL(t *testing.T) {
 	wantSorts(t, db, "a", "a\x00b", "a\x00c")
 }
 
-func TestCommitsAreSynced(t *testing.T) {
+func TestFlushesAreSynced(t *testing.T) {
 	const query = "SELECT synchronous, journal_mode FROM pragma_synchronous, pragma_journal_mode"
 	const full = 2
 	var got []driver.Value
-	must(t, openTemp(t).submit(t.Context(), func(c *conn) error {
+	must(t, openTemp(t).writer.use(t.Context(), func(c *conn) error {
 		return c.query(query, func(row []driver.Value) bool {
 			got = slices.Clone(row)
 			return false
@@ -133,7 +157,7 @@ func TestOpenRefusesAndKeepsOtherFiles(t *testing.T) {
 		}
 	}
 	for message, makeFile := range map[string]func(path string) error{
-		"use a newer Perdura":    database(applicationID, schemaVersion+1),
+		"use a newer Perdura":    database(applicationID, loggedVersion+1),
 		"not a Perdura database": database(0, schemaVersion),
 		"not a database":         func(path string) error { return os.WriteFile(path, []byte("Some notes\n"), 0o600) },
 	} {
@@ -167,16 +191,10 @@ func TestCallsAfterClose(t *testing.T) {
 	})
 }
 
-func TestLogIsGrownAtOpen(t *testing.T) {
-	if size := openTemp(t).log.size(); size < checkpointBytes {
-		t.Errorf("the log has %d bytes, want at least %d", size, checkpointBytes)
-	}
-}
-
-func TestOverlappingReadsCannotGrowTheLogForever(t *testing.T) {
+func TestOverlappingReadsCannotGrowTheWALForever(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		db := openTemp(t)
-		// One read ends only after the next has begun, and each outlasts a write.
+		// One read ends only after the next has begun, and each outlasts a flush.
 		beginRead := func() (end func()) {
 			done := make(chan struct{})
 			go func() {
@@ -193,20 +211,20 @@ func TestOverlappingReadsCannotGrowTheLogForever(t *testing.T) {
 
 		var peak int64
 		endRead := beginRead()
-		for i := range 2*commitsPerSizeCheck + 4 {
+		for i := range maxWALBytes/300_000 + 10 {
 			written := make(chan error)
-			go func() { written <- db.Write(t.Context(), create(strconv.Itoa(i), 300_000)) }()
+			go func() { written <- errors.Join(db.Write(t.Context(), create(strconv.Itoa(i), 300_000)), db.flush()) }()
 			synctest.Wait()
 			endPrevious := endRead
 			endRead = beginRead()
 			endPrevious()
 			must(t, <-written)
-			peak = max(peak, db.log.size())
+			peak = max(peak, db.files.walBytes())
 		}
 		endRead()
 
-		if size := db.log.size(); peak <= maxLogBytes || size > maxLogBytes {
-			t.Errorf("the log reached %d bytes and has %d, want it to pass %d and shrink", peak, size, maxLogBytes)
+		if size := db.files.walBytes(); peak <= maxWALBytes || size > maxWALBytes {
+			t.Errorf("the WAL reached %d bytes and has %d, want it to pass %d and shrink", peak, size, maxWALBytes)
 		}
 	})
 }

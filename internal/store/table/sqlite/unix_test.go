@@ -14,7 +14,7 @@ func TestFilesArePrivate(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "data", "perdura.db")
 	must(t, openAt(t, path).Write(t.Context(), create("a", 10)))
 
-	for _, name := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm"} {
+	for _, name := range append(FileNames(path), filepath.Dir(path)) {
 		info, err := os.Stat(name)
 		must(t, err)
 		if info.Mode()&0o077 != 0 {

@@ -7,108 +7,97 @@ import (
 	"github.com/perdura/perdura/internal/store/table"
 )
 
-// With the conflict clauses, SQLite need not keep a journal to undo each statement.
-const (
-	insertUnindexed = "INSERT OR IGNORE INTO items (key, version, data) VALUES (?, ?, ?)"
-	insertIndexed   = "INSERT OR IGNORE INTO items (" + itemColumns + ") VALUES (?, ?, ?, ?, ?, ?)"
-	updateVersion   = `UPDATE OR FAIL items SET version = ?, index0 = ?, index1 = ?, index2 = ?, data = ?
-		WHERE key = ? AND version = ?`
-	deleteKey = "DELETE FROM items WHERE key = ?"
-)
-
 // Write implements table.Table. Once it has begun, it finishes even if ctx ends.
 func (t *Table) Write(ctx context.Context, writes ...table.Write) error {
 	if err := table.CheckWrites(writes); err != nil {
 		return err
 	}
+	rows := make([]*row, len(writes))
 	for i := range writes {
-		defer t.cache.beginWrite(writes[i].Item.Key).endWrite()
+		rows[i] = rowOf(&writes[i])
 	}
-	return t.submit(ctx, func(c *conn) error { return c.write(writes) })
+	return t.submit(ctx, &request{rows: rows, writes: writes})
 }
 
 // Purge implements table.Table. It works in parts, so that other writes do not wait for all of it.
 func (t *Table) Purge(ctx context.Context, keys []table.Key) error {
-	for _, key := range keys {
+	rows := make([]*row, len(keys))
+	for i, key := range keys {
 		if err := key.Check(); err != nil {
 			return err
 		}
+		rows[i] = &row{key: encodeKey(key)}
 	}
-	for part := range slices.Chunk(keys, table.MaxWrites) {
-		if err := t.purge(ctx, part); err != nil {
+	for part := range slices.Chunk(rows, table.MaxWrites) {
+		if err := t.submit(ctx, &request{rows: part}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Table) purge(ctx context.Context, keys []table.Key) error {
-	for _, key := range keys {
-		defer t.cache.beginWrite(key).endWrite()
+// commit checks the conditions of a group's requests in turn, and makes the rows of those that pass durable as one record.
+// Only then can they be read. It returns the group with the requests that joined on the way.
+func (t *Table) commit(group []*request) ([]*request, error) {
+	if err := t.makeRoom(); err != nil {
+		return group, err
 	}
-	return t.submit(ctx, func(c *conn) error { return c.purge(keys) })
-}
+	t.committing.Lock()
+	defer t.committing.Unlock()
+	if t.closed.Load() {
+		return group, errClosed
+	}
 
-// write changes nothing if a condition fails, so its group needs no savepoints.
-func (c *conn) write(writes []table.Write) error {
-	// A single put, by far the most common request, carries its condition in its statement.
-	if len(writes) == 1 && !writes[0].Delete {
-		if stored, err := c.put(&writes[0]); stored || err != nil {
-			return err
+	before := t.view.Load()
+	after := &view{pending: before.next(), cache: before.cache}
+	t.record = t.record[:0]
+	for next := 0; next < len(group); next++ {
+		if err := t.stage(after, group[next]); err != nil {
+			return group, err
+		}
+		if next == len(group)-1 {
+			group = t.queue.fill(group)
 		}
 	}
-	if err := c.checkConditions(writes); err != nil {
-		return err
+	if len(t.record) == 0 {
+		return group, nil
 	}
-	for i := range writes {
-		if err := c.apply(&writes[i]); err != nil {
-			return err
+	if t.files != nil {
+		if err := t.files.log.Append(t.record); err != nil {
+			return group, err
 		}
 	}
-	return nil
+	after.written += int64(len(t.record))
+	t.view.Store(after)
+	if after.bytes() >= t.flushBytes {
+		t.startFlush()
+	}
+	return group, nil
 }
 
-func (c *conn) checkConditions(writes []table.Write) error {
-	for position, write := range writes {
-		current, err := c.get(write.Item.Key)
+// stage adds a request's rows to the commit that is being made, or else gives the request its conflict.
+func (t *Table) stage(after *view, r *request) error {
+	for position := range r.writes {
+		write := &r.writes[position]
+		current, err := t.currentRow(after, r.rows[position].key, write)
 		if err != nil {
 			return err
 		}
-		if current.Version != write.Expect {
-			return &table.ConflictError{Position: position, Current: current}
+		if current.version != write.Expect {
+			r.err = &table.ConflictError{Position: position, Current: current.item()}
+			return nil
 		}
+	}
+	for _, changed := range r.rows {
+		after.put(changed)
+		t.record = changed.appendTo(t.record)
 	}
 	return nil
 }
 
-// apply carries out a write whose condition is known to hold.
-func (c *conn) apply(write *table.Write) error {
-	if write.Delete {
-		return c.run(deleteKey, encodeKey(write.Item.Key))
-	}
-	_, err := c.put(write)
-	return err
-}
-
-// put stores the item if its condition holds, and reports whether it did.
-func (c *conn) put(write *table.Write) (bool, error) {
-	item := &write.Item
-	key, version := encodeKey(item.Key), string(item.Version)
-	if write.Expect == table.Absent && item.Indexes == [table.IndexCount]table.Key{} {
-		return c.change(insertUnindexed, key, version, item.Data)
-	}
-	index0, index1, index2 := encodeIndexKey(item.Indexes[0]), encodeIndexKey(item.Indexes[1]), encodeIndexKey(item.Indexes[2])
+func (t *Table) currentRow(in *view, key string, write *table.Write) (*row, error) {
 	if write.Expect == table.Absent {
-		return c.change(insertIndexed, key, version, index0, index1, index2, item.Data)
+		return in.getForPut(context.Background(), t.checker, key, write.Item.Key.Partition)
 	}
-	return c.change(updateVersion, version, index0, index1, index2, item.Data, key, string(write.Expect))
-}
-
-func (c *conn) purge(keys []table.Key) error {
-	for _, key := range keys {
-		if err := c.run(deleteKey, encodeKey(key)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return in.get(context.Background(), t.checker, key)
 }

@@ -1,0 +1,103 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql/driver"
+	"fmt"
+
+	"github.com/perdura/perdura/internal/store/table"
+)
+
+const (
+	// defaultFlushBytes is the size of the pending commits at which a flush begins.
+	defaultFlushBytes = 1 << 20
+	// maxFlushesBehind is how many times that size may be pending before writes wait.
+	maxFlushesBehind = 4
+)
+
+// With the conflict clause, SQLite need not keep a journal to undo each statement.
+const (
+	upsertRow = "INSERT OR FAIL INTO items (" + rowColumns + `) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
+		SET version = excluded.version, index0 = excluded.index0, index1 = excluded.index1, index2 = excluded.index2, data = excluded.data`
+	deleteRow = "DELETE FROM items WHERE key = ?"
+)
+
+// startFlush flushes in the background, unless that is under way. If it fails, the rows stay pending, and makeRoom reports why.
+func (t *Table) startFlush() {
+	if t.flushing.TryLock() {
+		go func() {
+			defer t.flushing.Unlock()
+			_ = t.flushLocked()
+		}()
+	}
+}
+
+// makeRoom bounds the memory of the pending rows, and the size of the commit log.
+func (t *Table) makeRoom() error {
+	isFull := func() bool { return t.view.Load().bytes() >= maxFlushesBehind*t.flushBytes }
+	if !isFull() {
+		return nil
+	}
+	t.flushing.Lock()
+	defer t.flushing.Unlock()
+	if !isFull() {
+		return nil
+	}
+	return t.flushLocked()
+}
+
+// flush moves all that has been committed into the database, in one transaction. Commits go on meanwhile.
+func (t *Table) flush() error {
+	t.flushing.Lock()
+	defer t.flushing.Unlock()
+	return t.flushLocked()
+}
+
+func (t *Table) flushLocked() error {
+	flushed := t.view.Load().pending
+	if flushed.rows.Len() == 0 {
+		return nil
+	}
+	err := t.writer.use(context.Background(), func(c *conn) error {
+		if t.files == nil {
+			return c.transact(func() error { return c.store(flushed) })
+		}
+		t.boundWAL(c)
+		return c.storeLogged(flushed)
+	})
+	if err != nil {
+		return fmt.Errorf("flush: %w", err)
+	}
+
+	t.committing.Lock()
+	defer t.committing.Unlock()
+	t.view.Store(newView(t.view.Load().without(flushed)))
+	if t.files != nil {
+		t.files.log.Release(flushed.commit)
+	}
+	return nil
+}
+
+// store applies pending rows to the database.
+func (c *conn) store(p pending) error {
+	for _, r := range p.rows.Scan {
+		if err := c.storeRow(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *conn) storeRow(r *row) error {
+	if !r.exists() {
+		return c.run(deleteRow, r.key)
+	}
+	// NULL keeps a row out of an index.
+	var indexes [table.IndexCount]driver.Value
+	for index, key := range r.indexes {
+		if key != "" {
+			indexes[index] = key
+		}
+	}
+	return c.run(upsertRow, r.key, string(r.version), indexes[0], indexes[1], indexes[2], r.data)
+}
