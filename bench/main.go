@@ -14,11 +14,12 @@ import (
 
 var contenders = []*contender{
 	{name: "perdura", program: "perdura"},
-	{name: "dbos-sqlite", program: "dbos"},
-	{name: "dbos-postgres", program: "dbos", postgres: true},
+	// The long burst shows whether Perdura keeps up its rate. It would take the peers minutes in each round.
+	{name: "dbos-sqlite", program: "dbos", skips: []string{workload.LongBurst}},
+	{name: "dbos-postgres", program: "dbos", postgres: true, skips: []string{workload.LongBurst}},
 	// These two take many minutes over the long chain, and resume only after a timeout, which is a setting and not a speed.
-	{name: "go-workflows", program: "goworkflows", skips: []string{workload.LongChain, workload.Resume}},
-	{name: "temporal", program: "temporal", skips: []string{workload.LongChain, workload.Resume}},
+	{name: "go-workflows", program: "goworkflows", skips: []string{workload.LongBurst, workload.LongChain, workload.Resume}},
+	{name: "temporal", program: "temporal", skips: []string{workload.LongBurst, workload.LongChain, workload.Resume}},
 }
 
 func main() {
@@ -55,7 +56,7 @@ func compare(rounds int, peers []string) error {
 
 	for round := range max(rounds, 1) {
 		log.Printf("round %d of %d", round+1, rounds)
-		for _, name := range []string{workload.Burst, workload.Chain, workload.LongChain, workload.Latency, workload.Resume} {
+		for _, name := range []string{workload.Burst, workload.LongBurst, workload.Chain, workload.LongChain, workload.Latency, workload.Resume} {
 			// Each round begins with another engine.
 			for turn := range chosen {
 				c := chosen[(round+turn)%len(chosen)]

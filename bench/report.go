@@ -18,6 +18,7 @@ type row struct {
 
 var rows = []row{
 	{workload.Burst, "1,000 runs of 10 steps, 64 clients (steps/s)", "%.0f", false, 10, 20},
+	{name: workload.LongBurst, title: "20,000 such runs (steps/s)", format: "%.0f"},
 	{workload.Chain, "one run of 1,000 steps (steps/s)", "%.0f", false, 1.8, 2},
 	{workload.LongChain, "one run of 10,000 steps (steps/s)", "%.0f", false, 1.8, 2},
 	{workload.Latency, "a 3-step run, start to result, p50 (ms)", "%.2f", true, 1.8, 2},

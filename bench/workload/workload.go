@@ -26,6 +26,7 @@ type Engine interface {
 // The workloads, as an engine's program takes them in its first argument.
 const (
 	Burst     = "burst"
+	LongBurst = "long-burst"
 	Chain     = "chain"
 	LongChain = "long-chain"
 	Latency   = "latency"
@@ -37,6 +38,7 @@ const (
 // The sizes of the workloads.
 const (
 	burstRuns, burstSteps, burstClients = 1000, 10, 64
+	longBurstRuns                       = 20_000
 	ChainSteps, longChainSteps          = 1000, 10_000
 	latencyRuns, latencySteps           = 200, 3
 	crashAfter                          = 5000
@@ -93,6 +95,8 @@ func measure(ctx context.Context, engine Engine) (float64, error) {
 	switch name {
 	case Burst:
 		return throughput(ctx, engine, burstRuns, burstSteps, burstClients)
+	case LongBurst:
+		return throughput(ctx, engine, longBurstRuns, burstSteps, burstClients)
 	case Chain:
 		return throughput(ctx, engine, 1, ChainSteps, 1)
 	case LongChain, Crash:
