@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/perdura/perdura/internal/base/backoff"
 	"github.com/perdura/perdura/internal/store/table"
 )
 
@@ -24,6 +23,8 @@ type batcher struct {
 	losses int
 	// lostAt is when a transaction for the item last lost, in this queue or an earlier one.
 	lostAt time.Time
+	// gatherUntil is when a small batch stops waiting for more writers. It is zero if none has waited since the last transaction.
+	gatherUntil time.Time
 	// prepared says that the batcher has waited for writers and read the shared items since its last transaction.
 	prepared bool
 }
@@ -37,6 +38,8 @@ type batch struct {
 	// shared has one write for each item that the members change together, and after the state that they leave.
 	shared []table.Write
 	after  map[table.Key]table.Item
+	// full says that a further writer did not fit.
+	full bool
 }
 
 type origin struct {
@@ -51,6 +54,7 @@ func (b *batcher) commitSome(pending []*writer) []*writer {
 		err := next.add(pending[0])
 		if err != nil && len(next.members) > 0 {
 			// The cause may be a write that is not committed, so this writer goes first in the next batch.
+			next.full = errors.Is(err, table.ErrInvalid)
 			break
 		}
 		if err != nil && b.predates(pending[0]) {
@@ -75,26 +79,6 @@ func (b *batcher) commitSome(pending []*writer) []*writer {
 // predates reports whether the known items may be older than a writer's call.
 func (b *batcher) predates(w *writer) bool { return len(b.known) > 0 && w.joinedAt == b.updates }
 
-// isContended reports whether other processes have been writing the item.
-func isContended(lostAt time.Time) bool { return time.Since(lostAt) < contentionMemory }
-
-// prepare keeps a batch from holding a contended item for a few writers, or for a transaction that is stale.
-// It reports whether the batch must be planned again.
-func (b *batcher) prepare(next *batch) bool {
-	isSmall := len(next.own) < smallBatch
-	if b.prepared || !isContended(b.lostAt) || (!isSmall && len(b.known) > 0) {
-		return false
-	}
-	ctx, cancel := next.context()
-	defer cancel()
-	// After a failure here the transaction goes ahead as it was, and meets the cause itself.
-	if !isSmall || backoff.Sleep(ctx, gatherPause) == nil {
-		_ = b.refresh(ctx, next.sharedKeys())
-	}
-	b.prepared = true
-	return true
-}
-
 // commit returns the members that must try again.
 func (b *batcher) commit(next *batch) (again []*writer) {
 	ctx, cancel := next.context()
@@ -104,7 +88,7 @@ func (b *batcher) commit(next *batch) (again []*writer) {
 		writes, firstOwn = slices.Concat(next.shared, next.own), len(next.shared)
 	}
 	err := b.table.Write(ctx, writes...)
-	b.prepared = false
+	b.prepared, b.gatherUntil = false, time.Time{}
 	conflict, conflicted := errors.AsType[*table.ConflictError](err)
 	switch {
 	case conflicted && conflict.Position >= firstOwn && conflict.Position < firstOwn+len(next.own):
@@ -116,14 +100,7 @@ func (b *batcher) commit(next *batch) (again []*writer) {
 		b.known, b.losses, err = next.after, 0, nil
 		b.updates++
 	case conflicted, errors.Is(err, table.ErrHeld):
-		// One conflict can come from a writer's stale view. Two in a row come from another process.
-		if b.prepared = true; b.losses > 0 {
-			b.lostAt = time.Now()
-		}
-		if err = b.giveWay(ctx, len(writes)); err == nil {
-			err = b.refresh(ctx, next.sharedKeys())
-		}
-		if err == nil {
+		if err = b.giveWay(ctx, next, !conflicted); err == nil {
 			return next.members
 		}
 	}
@@ -153,31 +130,6 @@ func (b *batch) context() (context.Context, context.CancelFunc) {
 		}
 	}()
 	return ctx, cancel
-}
-
-// Every transaction keeps other processes from the item for about as long, whatever its size. So a batch
-// that keeps losing waits up to turnTime, and one of fewer than smallBatch writes up to gatherTime, for more.
-const (
-	smallBatch = 32
-	turnTime   = 30 * time.Millisecond
-	gatherTime = 200 * time.Millisecond
-	// For contentionMemory after a loss, a small batch also waits for gatherPause before its first try.
-	contentionMemory = time.Second
-	gatherPause      = 50 * time.Millisecond
-)
-
-// giveWay waits after a batch has lost to another writer.
-func (b *batcher) giveWay(ctx context.Context, writes int) error {
-	switch b.losses++; {
-	case b.losses == 1:
-		return ctx.Err()
-	case b.losses == maxConflicts:
-		return errContended
-	case writes < smallBatch:
-		return backoff.Sleep(ctx, backoff.Random(gatherTime))
-	default:
-		return backoff.Sleep(ctx, backoff.Random(turnTime))
-	}
 }
 
 // hasLanded reports whether a write failed only because the adapter has repeated it.
