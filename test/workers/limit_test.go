@@ -14,7 +14,7 @@ import (
 )
 
 func TestBookedCallsOfSeveralWorkersKeepToALimitByTheSecond(t *testing.T) {
-	for _, most := range []int{44, 100, 400} {
+	for _, most := range []int{44, 100, 400, 1000} {
 		t.Run(fmt.Sprint(most), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				calls := callUnder(t, ratelimit.Limit{Spaced: ratelimit.PerSecond(most)}, 3*most)

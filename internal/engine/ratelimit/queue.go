@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/perdura/perdura/internal/engine/run"
-	"github.com/perdura/perdura/internal/store/wake"
 )
 
 const (
@@ -95,7 +94,8 @@ func (q *queue) opening(from run.Instant, tokens int) run.Instant {
 
 // ask counts a call if it may be made now, or at a start that it books and returns. Otherwise it returns the caller's turn.
 // If the turn is not later, the caller keeps it and asks again at Quiet. Had is the turn that the caller was given before, or nil.
-func (q *queue) ask(now run.Instant, had *turn, group wake.Group, tokens int) (next turn, granted bool) {
+func (q *queue) ask(now run.Instant, had *turn, r *request) (next turn, granted bool) {
+	group, tokens := r.caller.Group, r.tokens
 	if q.abandoned(now) {
 		q.restart()
 	}
@@ -117,6 +117,9 @@ func (q *queue) ask(now run.Instant, had *turn, group wake.Group, tokens int) (n
 	soon := now
 	switch {
 	case interval > maxBurstInterval || opens > now:
+	case interval <= maxReservedInterval && next.At <= q.NextStart && !r.lostStart:
+		// No turn is left between the starts that have been given out and the caller's.
+		soon = now.Add(reservationSpan)
 	case spacing == 0:
 		soon = now.Add(burstSpan)
 	case q.Limit.booksAhead():
@@ -133,12 +136,15 @@ func (q *queue) ask(now run.Instant, had *turn, group wake.Group, tokens int) (n
 	if next.At > soon {
 		return next, false
 	}
-	q.Made = q.Made.add(now, countSpan, 1, tokens)
 	start := now
 	if q.Limit.booksAhead() {
 		start = max(now, q.Quiet)
+	} else if next.At > now.Add(burstSpan) {
+		start = next.At
 	}
+	// The call counts from its start, but the window forgets nothing that still counts now.
+	q.Made = q.Made.add(start, countSpan+start.Sub(now), 1, tokens)
 	q.NextStart = max(q.NextStart, q.Limit.after(start, interval))
 	q.Quiet, q.LastCall = q.Limit.after(start, max(interval/2, spacing)), start
-	return turn{At: start}, true
+	return turn{At: start, Round: q.Round}, true
 }

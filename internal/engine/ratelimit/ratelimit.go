@@ -150,7 +150,7 @@ func (l *Limiter) Has(ctx context.Context, name string) (bool, error) {
 }
 
 // Wait counts one call and returns zero, or returns how long to wait before asking again.
-// A caller that asks again keeps its turn.
+// A caller that asks again keeps its turn. Under a high limit, Wait itself may wait for up to a second.
 func (l *Limiter) Wait(ctx context.Context, name string, caller Caller, tokens int) (time.Duration, error) {
 	if l == nil {
 		return 0, nil

@@ -17,10 +17,12 @@ type request struct {
 	tokens int
 	// limit, unless it is nil, replaces the stored one first.
 	limit *Limit
+	// lostStart says that a start reserved for the request was not confirmed. It gets no other, so a slow table cannot starve it.
+	lostStart bool
 
-	// wait is zero if the call is granted. It may then begin at start.
-	wait  time.Duration
-	start run.Instant
+	// wait is zero if the call is granted. It may then begin at start, which was lead away when it was planned.
+	wait, lead time.Duration
+	start      turn
 }
 
 // takeTurn asks a queue with the given limit for a turn, and returns what Wait does.
@@ -29,13 +31,20 @@ func (l *Limiter) takeTurn(ctx context.Context, limit Limit, r *request) (time.D
 	if limit.Spaced.Spacing() > 0 && !limit.booksAhead() {
 		ask = l.askAlone
 	}
-	if err := ask(ctx, r); err != nil || r.wait > 0 {
+	if err := ask(ctx, r); err != nil || r.wait > 0 || r.lead == 0 {
 		return r.wait, err
 	}
-	if early := r.start.Sub(run.At(l.now())); early > 0 && limit.booksAhead() {
-		return 0, backoff.Sleep(ctx, early)
+	if r.lead > bookingSpan {
+		holds, err := l.confirm(ctx, r.name, r.start)
+		if err != nil {
+			return 0, err
+		}
+		if !holds {
+			r.lostStart = true
+			return l.takeTurn(ctx, limit, r)
+		}
 	}
-	return 0, nil
+	return 0, l.sleepUntil(ctx, r.start.At)
 }
 
 // askAlone makes callers write one at a time. Their calls are widely spaced, so a shared write could grant only the first.
@@ -83,10 +92,10 @@ func (l *Limiter) planTurn(q *queue, held ticket, r *request) ([]table.Write, er
 		q.restart()
 	}
 	now := run.At(l.now())
-	next, granted := q.ask(now, held.Value, r.caller.Group, r.tokens)
+	next, granted := q.ask(now, held.Value, r)
 	switch r.wait = next.At.Sub(now); {
 	case granted:
-		r.wait, r.start = 0, next.At
+		r.wait, r.lead, r.start = 0, r.wait, next
 	case r.wait <= 0:
 		r.wait = q.Quiet.Sub(now)
 	case r.wait > maxWait:
