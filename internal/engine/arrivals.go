@@ -45,16 +45,14 @@ func (e *Engine) enterIfQuiet(ctx context.Context, h *run.Header) ([]table.Write
 		return nil, err
 	}
 	writes, err := enter(ctx, gate, h)
-	for i := range writes {
-		// Do not retry this write after a collision. The start stores an arrival instead.
-		writes[i].Rebase = nil
-	}
+	// The Combiner reports a collision at the gate at once, where the adapter would keep trying. The start then stores an arrival.
+	writes[0].Rebase = func(table.Item) (table.Write, bool) { return table.Write{}, false }
 	h.Enqueue(e.now())
 	return writes, err
 }
 
 // enterArrivals enters the first arrivals of a gate in one transaction, and reports whether there were any.
-func (e *Engine) enterArrivals(ctx context.Context, name string) (bool, error) {
+func (e *Engine) enterArrivals(ctx context.Context, name, filler string) (bool, error) {
 	arrivals, err := concurrency.Arrivals(ctx, e.config.Table, name, concurrency.MaxAdmitted)
 	if err != nil || len(arrivals) == 0 {
 		return false, err
@@ -88,7 +86,7 @@ func (e *Engine) enterArrivals(ctx context.Context, name string) (bool, error) {
 		}
 		writes = append(writes, write)
 	}
-	return true, e.commitFill(ctx, gate, entered, writes)
+	return true, e.commitFill(ctx, gate, filler, entered, writes)
 }
 
 // readArriving returns the runs of some arrivals, in order. It leaves out those that have ended or entered since.

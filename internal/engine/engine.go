@@ -191,6 +191,7 @@ func (e *Engine) now() run.Instant {
 func (e *Engine) announce(ctx context.Context, h run.Header) {
 	e.watchers.publish(h)
 	e.endHoldsOf(ctx, h)
+	awaitsEntry := h.Slot.Arriving && h.Due == 0
 	if h.Slot.CanAdmit && h.Due == 0 {
 		// The worker that gets this wake-up admits the runs in line.
 		h.Due = e.now()
@@ -202,7 +203,12 @@ func (e *Engine) announce(ctx context.Context, h run.Header) {
 	if h.Due == 0 || h.Status == run.Running {
 		return
 	}
-	if err := e.config.Waker.Wake(ctx, h.WakeUp(h.Due)); err != nil {
+	hint := h.WakeUp(h.Due)
+	if awaitsEntry {
+		// A wake-up for the run could come as it ends, and have a second worker take it out of its gate.
+		hint.RunID = fillSubject + h.Slot.Gate
+	}
+	if err := e.config.Waker.Wake(ctx, hint); err != nil {
 		e.logger(&h).Warn("a wake-up could not be sent, so the sweeper will wake the run", "error", err)
 	}
 }

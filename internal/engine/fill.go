@@ -21,7 +21,7 @@ const (
 	maxFillTime = 5 * time.Second
 	// fillerPatience is how long a process waits for a sign that another is still filling a gate.
 	fillerPatience = 400 * time.Millisecond
-	// While the line has many runs to admit, only one in arrivalsEvery transactions also enters arrivals. The line then empties,
+	// While the line moves, only one in arrivalsEvery transactions also enters arrivals. The line then empties,
 	// and later arrivals get their slots directly, which saves writes.
 	arrivalsEvery = 8
 )
@@ -71,8 +71,12 @@ func (e *Engine) askToFill(ctx context.Context, name string) error {
 	}
 	seatFrom(ctx).standBy()
 	var contention stored.Contention
-	for began := time.Now(); time.Since(began) < maxFillTime; {
-		changed, err := e.fillOnce(ctx, name)
+	for began, filler := time.Now(), e.fillers.name; filler != ""; {
+		if time.Since(began) >= maxFillTime {
+			// The last round names no filler, so that the next worker need not wait for this one.
+			filler = ""
+		}
+		changed, err := e.fillOnce(ctx, name, filler)
 		switch {
 		case stored.Conflicted(err):
 			err = contention.Wait(ctx)
@@ -92,22 +96,22 @@ func (e *Engine) askToFill(ctx context.Context, name string) error {
 
 // fillOnce admits runs from a gate's line in one transaction, and usually enters its arrivals in a
 // second. It reports whether there was anything to do.
-func (e *Engine) fillOnce(ctx context.Context, name string) (changed bool, _ error) {
+func (e *Engine) fillOnce(ctx context.Context, name, filler string) (changed bool, _ error) {
 	gate, err := e.readGateToFill(ctx, name)
 	if err != nil || gate == nil {
 		return false, err
 	}
 	admitted, writes, err := e.admit(ctx, gate)
 	if err == nil && gate.Changed() {
-		err = e.commitFill(ctx, gate, admitted, writes)
+		err = e.commitFill(ctx, gate, filler, admitted, writes)
 	}
 	if err != nil {
 		return false, err
 	}
-	if len(admitted) == concurrency.MaxAdmitted && gate.Fills%arrivalsEvery != 0 {
+	if len(admitted) > 0 && gate.InLine > 0 && gate.Fills%arrivalsEvery != 0 {
 		return true, nil
 	}
-	entered, err := e.enterArrivals(ctx, name)
+	entered, err := e.enterArrivals(ctx, name, filler)
 	return gate.Changed() || entered, err
 }
 
@@ -130,11 +134,11 @@ func (e *Engine) readGateToFill(ctx context.Context, name string) (*concurrency.
 }
 
 // commitFill stores a gate with the runs that it has admitted or entered, and wakes those that have a slot.
-func (e *Engine) commitFill(ctx context.Context, gate *concurrency.Gate, moved []run.Header, writes []table.Write) error {
+func (e *Engine) commitFill(ctx context.Context, gate *concurrency.Gate, filler string, moved []run.Header, writes []table.Write) error {
 	gate.Fills++
-	// Name this process as the filler only if the gate is busy, because the name makes other processes wait.
+	// Name the filler only if the gate is busy, because the name makes other processes wait.
 	if gate.Filler = ""; len(moved) > 1 && !e.config.Exclusive {
-		gate.Filler = e.fillers.name
+		gate.Filler = filler
 	}
 	if err := stored.Commit(ctx, e.config.Table, append(gate.Writes(), writes...)...); err != nil {
 		return err

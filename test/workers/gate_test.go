@@ -97,6 +97,26 @@ func TestASweepEntersArrivalsWhoseWakeUpsWereLost(t *testing.T) {
 	})
 }
 
+func TestAnArrivalIsWokenOnlyOnceItHasASlot(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.deploy(w.define("gated", plan{steps: 1, takes: time.Second, Options: workflow.Options{Concurrency: 20}}))
+		last := w.after(5*time.Second, run.Completed, idsOf(w.startInTurn("gated", 12))...)
+		w.expect("wake-ups", w.wakeUpsOf(last.ID), 1)
+	})
+}
+
+func TestStartsThatCollideAtAQuietGateDoNotWaitForIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.deploy(w.define("gated", plan{steps: 1, takes: time.Second, Options: workflow.Options{Concurrency: 100}}))
+		began := time.Now()
+		ids := w.start("gated", 64)
+		if took := time.Since(began); took > 150*time.Millisecond {
+			w.t.Errorf("the starts took %v", took)
+		}
+		w.after(10*time.Second, run.Completed, ids...)
+	})
+}
+
 func TestWorkersShareAsSoonAsWakeUpsWait(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.deploy(w.define("quick", plan{steps: 3}))

@@ -16,6 +16,7 @@ import (
 	blobs "github.com/perdura/perdura/internal/store/blob/memory"
 	"github.com/perdura/perdura/internal/store/table"
 	"github.com/perdura/perdura/internal/store/table/memory"
+	"github.com/perdura/perdura/internal/store/wake"
 	"github.com/perdura/perdura/internal/testkit/lambdasim"
 	"github.com/perdura/perdura/sdk/workflow"
 )
@@ -44,6 +45,8 @@ type world struct {
 	mostSteps map[string]int
 	// calls counts the attempts of each workflow.
 	calls map[string]int
+	// wakeUps counts the wake-ups that workers have handled for each run.
+	wakeUps map[string]int
 }
 
 func simulate(t *testing.T, test func(w *world)) {
@@ -51,7 +54,10 @@ func simulate(t *testing.T, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		// The sessions of killed workers need a few seconds to notice.
 		t.Cleanup(func() { time.Sleep(time.Minute) })
-		test(&world{t: t, running: map[*lambdasim.Process]map[string]int{}, mostSteps: map[string]int{}, calls: map[string]int{}})
+		test(&world{
+			t: t, running: map[*lambdasim.Process]map[string]int{},
+			mostSteps: map[string]int{}, calls: map[string]int{}, wakeUps: map[string]int{},
+		})
 	})
 }
 
@@ -83,7 +89,12 @@ func (w *world) deploy(workflows ...workflow.Definition) {
 		Table: lambdasim.NewTable(cmp.Or[table.Table](w.Storage, memory.New())), Concurrency: cmp.Or(w.Concurrency, 2),
 		Boot: func(p *lambdasim.Process) lambdasim.Worker {
 			e := w.open(p)
-			sharing := engine.Sharing{MaxRuns: cmp.Or(w.MaxRuns, 100), Handler: e.Work}
+			sharing := engine.Sharing{MaxRuns: cmp.Or(w.MaxRuns, 100), Handler: func(ctx context.Context, hint wake.Hint) error {
+				w.mu.Lock()
+				w.wakeUps[hint.RunID]++
+				w.mu.Unlock()
+				return e.Work(ctx, hint)
+			}}
 			if w.Load != nil {
 				sharing.Load = func() engine.Load { return w.Load(w.count(p, "", 0)) }
 			}
@@ -178,6 +189,12 @@ func (w *world) stats(name string) (calls, mostSteps int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.calls[name], w.mostSteps[name]
+}
+
+func (w *world) wakeUpsOf(id string) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.wakeUps[id]
 }
 
 func (w *world) expect(what string, got, want int) {
