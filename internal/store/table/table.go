@@ -108,8 +108,8 @@ type Write struct {
 	// Rebase, if set, returns the write that makes the same change to a later state of the item,
 	// or false if the change is not valid there. It is for stored.Combiner, and adapters ignore it.
 	Rebase func(current Item) (Write, bool)
-	// Hot asks for ErrHeld if a transaction meets another at this item. An adapter would otherwise
-	// repeat the transaction, which by then is stale and only keeps the item from other writers.
+	// Hot asks for ErrHeld if the write meets a transaction at this item. An adapter would otherwise
+	// repeat the request, which by then is stale and only keeps the item from other writers.
 	Hot bool
 }
 

@@ -117,7 +117,7 @@ func (t *Table) hold(writes []table.Write) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if first := slices.IndexFunc(writes, func(w table.Write) bool { return t.held[w.Item.Key] }); first >= 0 {
-		if writes[first].Hot && len(writes) > 1 {
+		if writes[first].Hot {
 			return table.ErrHeld
 		}
 		return errBusy

@@ -55,13 +55,21 @@ func TestWriteRepeatsBusyRefusals(t *testing.T) {
 	}
 }
 
-func TestATransactionIsNotRepeatedWhileItsHotItemIsHeld(t *testing.T) {
-	script := &motorig.Script{Replies: []motorig.Reply{cancelled("None", "TransactionConflict"), success}}
+func TestAWriteIsNotRepeatedWhileItsHotItemIsHeld(t *testing.T) {
 	hot := transaction[1]
 	hot.Hot = true
-	err := dynamo.New(script.Config(), "t").Write(t.Context(), transaction[0], hot)
-	if !errors.Is(err, table.ErrHeld) || len(script.Requests()) != 1 {
-		t.Errorf("got %v after %d requests, want ErrHeld after 1", err, len(script.Requests()))
+	for _, c := range []struct {
+		writes  []table.Write
+		refusal motorig.Reply
+	}{
+		{[]table.Write{transaction[0], hot}, cancelled("None", "TransactionConflict")},
+		{[]table.Write{hot}, conflict},
+	} {
+		script := &motorig.Script{Replies: []motorig.Reply{c.refusal, success}}
+		err := dynamo.New(script.Config(), "t").Write(t.Context(), c.writes...)
+		if !errors.Is(err, table.ErrHeld) || len(script.Requests()) != 1 {
+			t.Errorf("%d writes gave %v after %d requests, want ErrHeld after 1", len(c.writes), err, len(script.Requests()))
+		}
 	}
 }
 

@@ -70,9 +70,17 @@ func (t *Table) writeOne(ctx context.Context, write table.Write) error {
 		return &table.ConflictError{Current: decodeItem(failed.Item)}
 	}
 	if _, ok := errors.AsType[*types.TransactionConflictException](err); ok {
-		return fmt.Errorf("%w: %w", errBusy, err)
+		return heldError(write, err)
 	}
 	return err
+}
+
+// heldError is the error of a write whose item a transaction holds.
+func heldError(write table.Write, cause error) error {
+	if write.Hot {
+		return table.ErrHeld
+	}
+	return fmt.Errorf("%w: %w", errBusy, cause)
 }
 
 func (t *Table) transact(ctx context.Context, writes []table.Write) error {
@@ -93,10 +101,7 @@ func (t *Table) transact(ctx context.Context, writes []table.Write) error {
 		case "ConditionalCheckFailed":
 			return &table.ConflictError{Position: position, Current: decodeItem(reason.Item)}
 		case "TransactionConflict":
-			if writes[position].Hot {
-				return table.ErrHeld
-			}
-			return fmt.Errorf("%w: %w", errBusy, err)
+			return heldError(writes[position], err)
 		case "ThrottlingError", "ProvisionedThroughputExceeded":
 			return fmt.Errorf("%w: %w", errBusy, err)
 		default:
