@@ -33,6 +33,14 @@ func Decode[T any](data []byte, strict bool) (value T, err error) {
 		lazy.Value, err = decodeLazily(data)
 		return value, err
 	}
+	if value, ok := decodeQuickly[T](data, strict); ok {
+		return value, nil
+	}
+	return decodeStandard[T](data, strict)
+}
+
+// decodeStandard defines what Decode accepts, and its errors.
+func decodeStandard[T any](data []byte, strict bool) (value T, err error) {
 	if isFlat(reflect.TypeFor[T]()) {
 		// A Decoder copies its input, and its options would make no difference.
 		err = json.Unmarshal(data, &value)

@@ -8,6 +8,8 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/perdura/perdura/internal/base/exactjson"
 )
 
 // Document is the text of a file, by its place there.
@@ -45,7 +47,9 @@ func (c *Chunk) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
 		return json.Unmarshal(data, &c.Text)
 	}
-	return json.Unmarshal(data, (*Section)(c))
+	section, err := exactjson.Decode[Section](data, false)
+	*c = Chunk(section)
+	return err
 }
 
 // Chunks cuts each section as the function [Chunks] does, so that every chunk has one page and one heading.
