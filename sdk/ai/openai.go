@@ -1,17 +1,21 @@
 package ai
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"io"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
+
+	"github.com/perdura/perdura/internal/base/exactjson"
 )
 
 const (
@@ -106,36 +110,55 @@ func (o openAI) embed(ctx context.Context, request EmbedRequest) (Embeddings, er
 		return Embeddings{}, err
 	}
 	defer x.Body.Close()
-	body, err := x.read("data")
-	if err != nil {
-		return Embeddings{}, err
+	body := answerBuffers.Get().(*bytes.Buffer)
+	defer answerBuffers.Put(body)
+	body.Reset()
+	if _, err := body.ReadFrom(x.Body); err != nil {
+		return Embeddings{}, x.unanswered(err)
 	}
-	return readEmbeddings(body)
+	embeddings, err := readEmbeddings(body.Bytes())
+	if err != nil || len(embeddings.Vectors) == 0 {
+		if failure := errorInSuccess(x.Response, body.Bytes(), "data", x.key); failure != nil {
+			return Embeddings{}, failure
+		}
+	}
+	return embeddings, err
 }
 
-// readEmbeddings is quicker than the library's decoding, and reads vectors in base64.
+// answerBuffers saves growing a buffer to megabytes for each embedding call.
+var answerBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// readEmbeddings takes one pass over the answer, unlike the library's decoding, and reads vectors in base64. The result does not refer to body.
 func readEmbeddings(body []byte) (Embeddings, error) {
-	// gjson passes over long strings several times faster than encoding/json.
-	answer := gjson.ParseBytes(body).Map()
-	items := answer["data"].Array()
-	// Embeddings have no output tokens, and some servers report only the total.
-	usage := Usage{InputTokens: readUsage(answer["usage"]).total()}
-	embeddings := Embeddings{Vectors: make([]Vector, len(items)), Model: answer["model"].Str, Usage: usage}
-	if !gjson.ValidBytes(body) || !answer["data"].IsArray() {
-		return embeddings, errNotOpenAI
-	}
-	for _, item := range items {
-		fields := item.Map()
-		index := int(fields["index"].Int())
-		if index < 0 || index >= len(items) || embeddings.Vectors[index] != nil {
-			return embeddings, unusable("its vectors are not numbered 0 to %d", len(items)-1)
+	answer, err := exactjson.Decode[struct {
+		Data []struct {
+			Index     json.RawMessage
+			Embedding Vector
 		}
-		if embeddings.Vectors[index].UnmarshalJSON([]byte(fields["embedding"].Raw)) != nil {
+		Model any
+		Usage json.RawMessage
+	}](body, false)
+	if err != nil || answer.Data == nil {
+		// An answer that is of no use may still say what it cost.
+		return Embeddings{Usage: embeddingUsage(gjson.GetBytes(body, "usage"))}, errNotOpenAI
+	}
+	embeddings := Embeddings{Vectors: make([]Vector, len(answer.Data)), Usage: embeddingUsage(gjson.ParseBytes(answer.Usage))}
+	embeddings.Model, _ = answer.Model.(string)
+	for _, item := range answer.Data {
+		index := int(gjson.ParseBytes(item.Index).Int())
+		if index < 0 || index >= len(answer.Data) || embeddings.Vectors[index] != nil {
+			return embeddings, unusable("its vectors are not numbered 0 to %d", len(answer.Data)-1)
+		}
+		if item.Embedding == nil {
 			return embeddings, errNotOpenAI
 		}
+		embeddings.Vectors[index] = item.Embedding
 	}
 	return embeddings, nil
 }
+
+// embeddingUsage counts every token as input: embeddings have no output, and some servers report only the total.
+func embeddingUsage(usage gjson.Result) Usage { return Usage{InputTokens: readUsage(usage).total()} }
 
 // canRephrase reports whether a request may be sent again in another form, because it was refused, and so not
 // billed, over one of the parameters. Servers share no error code for that, but all name the parameter.
@@ -163,13 +186,4 @@ func (o openAI) open(ctx context.Context, send func(...option.RequestOption) err
 			option.WithResponseBodyInto(&x.Response),
 		)
 	})
-}
-
-// read returns the answer's body, also with an error. The field is the list that a successful answer has.
-func (x exchange) read(field string) ([]byte, error) {
-	body, err := io.ReadAll(x.Body)
-	if err != nil {
-		return nil, x.unanswered(err)
-	}
-	return body, errorInSuccess(x.Response, body, field, x.key)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -33,7 +34,11 @@ type partialCall struct {
 }
 
 func (c *completion) readWhole(x exchange) error {
-	body, err := x.read("choices")
+	body, err := io.ReadAll(x.Body)
+	if err != nil {
+		return x.unanswered(err)
+	}
+	err = errorInSuccess(x.Response, body, "choices", x.key)
 	c.add(gjson.ParseBytes(body), "message")
 	if err == nil && !gjson.ValidBytes(body) {
 		return errNotOpenAI

@@ -3,16 +3,21 @@ package ai
 import (
 	"encoding/base64"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math"
+
+	"github.com/perdura/perdura/internal/base/exactjson"
 )
 
 // Vector is an embedding. In JSON it is base64 of little-endian float32 values, as in OpenAI's
 // protocol: exact, and less than half the size of decimal numbers. An array of numbers is read too.
 type Vector []float32
 
-const float32Bytes = 4
+const (
+	float32Bytes = 4
+	// usualDimension is the longest vector that is decoded on the stack.
+	usualDimension = 1536
+)
 
 // MarshalBinary returns the values as little-endian bytes.
 func (v Vector) MarshalBinary() ([]byte, error) {
@@ -41,12 +46,15 @@ func (v Vector) MarshalText() ([]byte, error) {
 // UnmarshalJSON reads base64 or an array of numbers.
 func (v *Vector) UnmarshalJSON(data []byte) error {
 	if len(data) < 2 || data[0] != '"' {
-		return json.Unmarshal(data, (*[]float32)(v))
+		values, err := exactjson.Decode[[]float32](data, false)
+		*v = values
+		return err
 	}
 	// Decoding in place is several times faster, but fails on the rare encoder that escapes slashes.
-	packed, err := base64.StdEncoding.AppendDecode(nil, data[1:len(data)-1])
+	var room [usualDimension * float32Bytes]byte
+	packed, err := base64.StdEncoding.AppendDecode(room[:0], data[1:len(data)-1])
 	if err != nil {
-		if err := json.Unmarshal(data, &packed); err != nil {
+		if packed, err = exactjson.Decode[[]byte](data, false); err != nil {
 			return err
 		}
 	}
