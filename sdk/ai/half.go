@@ -19,13 +19,17 @@ const float16Bytes = 2
 func (v Vector) Half() HalfVector {
 	half := make(HalfVector, float16Bytes*len(v))
 	for i, value := range v {
-		binary.LittleEndian.PutUint16(half[float16Bytes*i:], halfBits(value))
+		bits, isNormal := normalHalfBits(value)
+		if !isNormal {
+			bits = float16.Fromfloat32(value).Bits()
+		}
+		binary.LittleEndian.PutUint16(half[float16Bytes*i:], bits)
 	}
 	return half
 }
 
-// halfBits gives what package float16 does. For a value in float16's normal range it takes no branch to round, which is much faster.
-func halfBits(value float32) uint16 {
+// normalHalfBits gives what package float16 does for a value in float16's normal range. It is inlined, and takes no branch to round.
+func normalHalfBits(value float32) (_ uint16, isNormal bool) {
 	const (
 		signBit          = 1 << 31
 		smallest, beyond = 0x38800000, 0x477ff000 // The bits of 2^-14 and of 65,520.
@@ -34,12 +38,9 @@ func halfBits(value float32) uint16 {
 	)
 	bits := math.Float32bits(value)
 	size := bits &^ signBit
-	if size < smallest || size >= beyond {
-		return float16.Fromfloat32(value).Bits()
-	}
 	// A tie goes to the even neighbour.
 	rounded := size - exponentShift + (1<<(droppedBits-1) - 1) + size>>droppedBits&1
-	return uint16(bits&signBit>>16 | rounded>>droppedBits)
+	return uint16(bits&signBit>>16 | rounded>>droppedBits), smallest <= size && size < beyond
 }
 
 // halfValues has the value of each float16, as looking one up is several times faster than converting it.
@@ -58,6 +59,20 @@ func (h HalfVector) Vector() Vector {
 		vector[i] = values[binary.LittleEndian.Uint16(h[float16Bytes*i:])]
 	}
 	return vector
+}
+
+// Equal reports whether h holds exactly the values of v.
+func (h HalfVector) Equal(v Vector) bool {
+	if len(h) != float16Bytes*len(v) {
+		return false
+	}
+	values := halfValues()
+	for i, value := range v {
+		if value != values[binary.LittleEndian.Uint16(h[float16Bytes*i:])] {
+			return false
+		}
+	}
+	return true
 }
 
 // All returns the vectors, in whichever form they are held.

@@ -26,3 +26,10 @@ func TestHalfRoundsAsTheStandardSays(t *testing.T) {
 		}
 	}
 }
+
+func TestAHalfVectorEqualsOnlyWhatItHoldsExactly(t *testing.T) {
+	exact, rounded := ai.Vector{0.5, -2, 0}, ai.Vector{0.5, -2, 0.1}
+	if !exact.Half().Equal(exact) || rounded.Half().Equal(rounded) || exact.Half().Equal(exact[:2]) {
+		t.Error("Equal is wrong")
+	}
+}

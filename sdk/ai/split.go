@@ -84,7 +84,8 @@ func splitAll(texts []string, maxTokens int) [][]string {
 
 // split halves a text until every piece fits. It cuts between words if it can, and drops nothing.
 func split(text string, maxTokens int) []string {
-	if roughTokens(text) <= maxTokens {
+	// No text has more tokens than bytes.
+	if len(text) <= maxTokens || roughTokens(text) <= maxTokens {
 		return []string{text}
 	}
 	runes := []rune(text)

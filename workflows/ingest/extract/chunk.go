@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"bytes"
 	"hash/crc32"
 	"strings"
 	"unicode/utf8"
@@ -33,8 +34,9 @@ func chunkEnd(text string) int {
 		return latest
 	}
 	earliest := offsetOf(text, ChunkCharacters/2)
+	piece := []byte(text[:latest])
 	for _, boundary := range boundaries {
-		if end := bestCut(text[:latest], earliest, boundary); end > 0 {
+		if end := bestCut(piece, earliest, []byte(boundary)); end > 0 {
 			return end
 		}
 	}
@@ -45,15 +47,15 @@ func chunkEnd(text string) int {
 const contextBytes = 32
 
 // bestCut returns the end of the best-ranked boundary at or after an offset, or zero if there is none.
-func bestCut(text string, from int, boundary string) (best int) {
+func bestCut(text []byte, from int, boundary []byte) (best int) {
 	var bestRank uint32
 	for {
-		i := strings.Index(text[from:], boundary)
+		i := bytes.Index(text[from:], boundary)
 		if i < 0 {
 			return best
 		}
 		from += i + len(boundary)
-		if rank := crc32.ChecksumIEEE([]byte(text[from-contextBytes : from])); rank >= bestRank {
+		if rank := crc32.ChecksumIEEE(text[from-contextBytes : from]); rank >= bestRank {
 			best, bestRank = from, rank
 		}
 	}

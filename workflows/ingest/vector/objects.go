@@ -77,7 +77,7 @@ func (whole object) halved() object {
 	halved.Chunks = slices.Clone(whole.Chunks)
 	for i, chunk := range whole.Chunks {
 		half := chunk.Vector.Half()
-		if !slices.Equal(half.Vector(), chunk.Vector) {
+		if !half.Equal(chunk.Vector) {
 			return whole
 		}
 		halved.Halves, halved.Chunks[i].Vector = append(halved.Halves, half), nil
