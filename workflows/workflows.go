@@ -29,7 +29,7 @@ func Local(dataDir string) ([]workflow.Definition, error) {
 	}
 	config.Open = sync.OnceValues(func() (ingest.Storage, error) {
 		store, err := objects.OpenFolder(filepath.Join(dataDir, "ingest"))
-		return ingest.Storage{Index: vector.Objects{Store: store, Memory: &vector.Memory{}}, Summaries: store}, err
+		return ingest.Storage{Index: vector.Objects{Store: store, Memory: &vector.Memory{}}, Summaries: store, Locks: objects.NewMemory()}, err
 	})
 	return All(config), nil
 }

@@ -47,6 +47,8 @@ type Storage struct {
 	// Summaries takes one object a run under "summaries/", and what runs
 	// that share a document need under "locks/", "emptied/", "undone/" and "collections/".
 	Summaries objects.Store
+	// Locks, if set, takes "locks/" in place of Summaries. Where one process does all the work, it can be in memory.
+	Locks objects.Store
 	// Source is nil where there is no source bucket.
 	Source Source
 
@@ -57,6 +59,9 @@ type Storage struct {
 // open returns the storage of a collection. An empty name stands for the default one.
 func (c Config) open(name string) (Storage, error) {
 	storage, err := c.Open()
+	if storage.Locks == nil {
+		storage.Locks = storage.Summaries
+	}
 	storage.collection = cmp.Or(name, collection.Default)
 	if err == nil && storage.collection != collection.Default {
 		storage.Index, storage.prefix = storage.Index.Named(name), vector.Prefix(name)

@@ -35,7 +35,7 @@ func (s Storage) withLock(ctx context.Context, id string, change func() error) e
 			err = change()
 		}
 		// A claim that cannot be deleted expires.
-		_ = s.Summaries.Delete(context.WithoutCancel(ctx), own)
+		_ = s.Locks.Delete(context.WithoutCancel(ctx), own)
 		if held || err != nil {
 			return err
 		}
@@ -47,15 +47,15 @@ func (s Storage) withLock(ctx context.Context, id string, change func() error) e
 // claim stores a claim, and reports whether it is the only one in force.
 func (s Storage) claim(ctx context.Context, prefix, own string) (bool, error) {
 	expiry := time.Now().Add(lockLifetime).Format(time.RFC3339)
-	if err := s.Summaries.Put(ctx, own, []byte(expiry)); err != nil {
+	if err := s.Locks.Put(ctx, own, []byte(expiry)); err != nil {
 		return false, err
 	}
-	claims, err := s.Summaries.List(ctx, prefix)
+	claims, err := s.Locks.List(ctx, prefix)
 	if err != nil {
 		return false, err
 	}
 	for _, other := range slices.DeleteFunc(claims, func(key string) bool { return key == own }) {
-		stored, err := s.Summaries.Get(ctx, other)
+		stored, err := s.Locks.Get(ctx, other)
 		if errors.Is(err, objects.ErrNotFound) {
 			continue
 		} else if err != nil {
