@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/perdura/perdura/internal/store/blob"
 	"github.com/perdura/perdura/internal/store/expiry"
 	"github.com/perdura/perdura/internal/store/stored"
 	"github.com/perdura/perdura/internal/store/table"
@@ -38,8 +39,29 @@ func (s *Store) Recall(ctx context.Context, hash []byte, maxAge time.Duration) (
 // Remember stores JSON under a hash, for a time.
 func (s *Store) Remember(ctx context.Context, hash, data []byte, lifetime time.Duration) error {
 	// Pack the result so that it is stored in the entry or in a blob. An item of its own would not expire with the entry.
-	now, packed := s.now(), s.Pack(data, s.largestItem())
-	entry := cached{Result: packed.Payload, Owner: NewID(now), Stored: At(now), Expires: At(now.Add(lifetime))}
+	packed := s.Pack(data, s.largestItem())
+	return s.remember(ctx, hash, packed.Payload, lifetime, func(owner string) error { return s.Save(ctx, stored.FewTries, owner, packed) })
+}
+
+// RememberSaved is Remember for a payload that an incarnation has saved, and neither packs nor writes its bytes again.
+// If the cache cannot share the payload, it does nothing and returns false.
+func (s *Store) RememberSaved(ctx context.Context, hash []byte, incarnation string, saved Payload, lifetime time.Duration) (bool, error) {
+	linker, canLink := s.blobs.(blob.Linker)
+	// A sealed part may hold values that are only that run's.
+	if !canLink || saved.Form != InBlob || saved.SealedBytes > 0 {
+		return false, nil
+	}
+	result := saved
+	result.Segment = 0
+	return true, s.remember(ctx, hash, result, lifetime, func(owner string) error {
+		return linker.Link(ctx, blobKey(incarnation, saved), blobKey(owner, result))
+	})
+}
+
+// remember writes an entry, and calls save to store what its result refers to.
+func (s *Store) remember(ctx context.Context, hash []byte, result Payload, lifetime time.Duration, save func(owner string) error) error {
+	now := s.now()
+	entry := cached{Result: result, Owner: NewID(now), Stored: At(now), Expires: At(now.Add(lifetime))}
 	var former cached
 	_, err := stored.Update(ctx, s.table, cacheKey(hash), func(doc *stored.Doc[cached]) ([]table.Write, error) {
 		if doc.Value.Owner == entry.Owner {
@@ -52,12 +74,12 @@ func (s *Store) Remember(ctx context.Context, hash, data []byte, lifetime time.D
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.dropCached(ctx, former), s.saveCached(ctx, hash, entry, packed))
+	return errors.Join(s.dropCached(ctx, former), s.saveCached(ctx, hash, entry, save))
 }
 
 // saveCached saves the result after its entry, so that no blob exists without an entry. Until then, Recall misses.
-func (s *Store) saveCached(ctx context.Context, hash []byte, entry cached, packed Packed) error {
-	if err := s.Save(ctx, stored.FewTries, entry.Owner, packed); err != nil || entry.blobPrefix() == "" {
+func (s *Store) saveCached(ctx context.Context, hash []byte, entry cached, save func(owner string) error) error {
+	if err := save(entry.Owner); err != nil || entry.blobPrefix() == "" {
 		return err
 	}
 	// If another writer replaced the entry meanwhile, it found no blob to delete, so delete it here.

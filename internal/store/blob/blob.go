@@ -29,6 +29,12 @@ type Store interface {
 	DeletePrefix(ctx context.Context, prefix string) error
 }
 
+// Linker is a Store that can give an object a second key without writing it again.
+type Linker interface {
+	// Link has the effect of a Put, under key, of what Get returns for existing.
+	Link(ctx context.Context, existing, key string) error
+}
+
 var (
 	// ErrNotFound reports that no object has the key.
 	ErrNotFound = errors.New("blob not found")

@@ -25,6 +25,7 @@ func Run(t *testing.T, open func(t *testing.T) blob.Store) {
 		{"NoAliasing", testNoAliasing},
 		{"NotFound", testNotFound},
 		{"AtomicReplace", testAtomicReplace},
+		{"Link", testLink},
 		{"List", testList},
 		{"Delete", testDelete},
 		{"DeletePrefix", testDeletePrefix},
@@ -196,4 +197,24 @@ func testInvalidKeys(f fixture) {
 		wantInvalid("List", prefix, err)
 	}
 	f.wantListed("")
+}
+
+func testLink(f fixture) {
+	linker, canLink := f.store.(blob.Linker)
+	if !canLink {
+		return
+	}
+	f.fill("a/replaced", "a/deleted", "b/1")
+	f.must(linker.Link(f.Context(), f.root+"a/replaced", f.root+"b/1"))
+	f.must(linker.Link(f.Context(), f.root+"a/deleted", f.root+"c/2"))
+	f.must(f.store.Put(f.Context(), f.root+"a/replaced", []byte("new")))
+	f.must(f.store.DeletePrefix(f.Context(), f.root+"a/"))
+	f.wantStored("b/1", []byte("a/replaced"))
+	f.wantStored("c/2", []byte("a/deleted"))
+
+	for existing, want := range map[string]error{"a/deleted": blob.ErrNotFound, "b": blob.ErrNotFound, "../b/1": blob.ErrInvalid} {
+		if err := linker.Link(f.Context(), f.root+existing, f.root+"d"); !errors.Is(err, want) {
+			f.Errorf("Link %s = %v; want %v", existing, err, want)
+		}
+	}
 }

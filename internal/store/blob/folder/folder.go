@@ -27,7 +27,10 @@ type Store struct {
 	folders sync.RWMutex
 }
 
-var _ blob.Store = (*Store)(nil)
+var (
+	_ blob.Store  = (*Store)(nil)
+	_ blob.Linker = (*Store)(nil)
+)
 
 // Open opens the store in dir, which it creates if need be, and removes what a crash left unfinished.
 func Open(dir string) (*Store, error) {
@@ -62,11 +65,35 @@ func (s *Store) newScratchPath() string {
 
 // Put implements blob.Store.
 func (s *Store) Put(ctx context.Context, key string, data []byte) error {
+	return s.create(ctx, key, func(scratch string) error { return writeSyncedFile(scratch, bytes.NewReader(data)) })
+}
+
+// Link implements blob.Linker with a hard link, which is safe because no file is changed once it has a key.
+func (s *Store) Link(ctx context.Context, existing, key string) error {
+	if err := blob.CheckKey(existing); err != nil {
+		return err
+	}
+	return s.create(ctx, key, func(scratch string) error {
+		if os.Link(s.path(existing), scratch) == nil {
+			// The file's count of links must be durable before its second name is.
+			return syncFile(scratch)
+		}
+		// Some file systems have no hard links.
+		data, err := s.Get(ctx, existing)
+		if err != nil {
+			return err
+		}
+		return writeSyncedFile(scratch, bytes.NewReader(data))
+	})
+}
+
+// create gives a key to the durable file that write makes.
+func (s *Store) create(ctx context.Context, key string, write func(scratch string) error) error {
 	if err := errors.Join(blob.CheckKey(key), ctx.Err()); err != nil {
 		return err
 	}
 	scratch := s.newScratchPath()
-	err := writeSyncedFile(scratch, bytes.NewReader(data))
+	err := write(scratch)
 	if err == nil {
 		err = s.moveIn(scratch, key)
 	}
