@@ -99,10 +99,12 @@ func (s *session) Recall(key []byte, maxAge time.Duration) ([]byte, error) {
 	return data, err
 }
 
-func (s *session) Remember(key, result []byte, lifetime time.Duration) {
-	result, err := s.engine.store.Seal(s.store, s.journal.hidden, result)
-	if err == nil {
-		err = s.engine.store.Remember(s.store, key, result, lifetime)
+func (s *session) Remember(key, result []byte, saved run.Payload, lifetime time.Duration) {
+	shared, err := s.engine.store.RememberSaved(s.store, key, s.journal.incarnation, saved, lifetime)
+	if !shared {
+		if result, err = s.engine.store.Seal(s.store, s.journal.hidden, result); err == nil {
+			err = s.engine.store.Remember(s.store, key, result, lifetime)
+		}
 	}
 	if err != nil {
 		s.engine.logger(s.lease.header()).Warn("a result could not be cached", "error", err)

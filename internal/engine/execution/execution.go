@@ -49,9 +49,9 @@ type Host interface {
 	Streams() *stream.Log
 	RestoreStreams(step run.StepID, key stream.Key) error
 
-	// Recall returns a cached result, or nil. Remember caches one, if it can.
+	// Recall returns a cached result, or nil. Remember caches one, if it can; saved is what Save gave for it.
 	Recall(key []byte, maxAge time.Duration) ([]byte, error)
-	Remember(key, result []byte, lifetime time.Duration)
+	Remember(key, result []byte, saved run.Payload, lifetime time.Duration)
 
 	// StartChild and RetryChild are idempotent, and may return a run.Refusal.
 	StartChild(id string, child Child) error

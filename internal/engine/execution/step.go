@@ -157,7 +157,7 @@ func (op *operation) attemptOnce(step *Step) {
 	op.x.host().Credits().Charge(attempt.reserved+freed, record.Usage)
 	err := op.x.host().Attempted()
 	if record.Kind == run.Succeeded && step.Cache > 0 {
-		op.x.host().Remember(op.cacheKey(step), attempt.result, step.Cache)
+		op.x.host().Remember(op.cacheKey(step), attempt.result, record.Result, step.Cache)
 	}
 	op.check(err)
 }
