@@ -87,10 +87,15 @@ func serverCommand(ctx context.Context, model Model, address string) (*exec.Cmd,
 		return nil, err
 	}
 
+	slots := 1
+	if model == Embedding {
+		// Texts that share a pass through the model take a tenth of the time each.
+		slots = 8
+	}
 	command := exec.CommandContext(ctx, filepath.Join(folder, "env", "bin", "llama-server"),
 		"--model", filepath.Join(folder, strings.TrimSuffix(string(model), toolsSuffix)+".gguf"), "--alias", string(model),
 		"--host", host, "--port", port, "--offline", "--no-webui",
-		"--ctx-size", fmt.Sprint(ContextTokens), "--parallel", "1", "--cache-ram", "0",
+		"--ctx-size", fmt.Sprint(slots*ContextTokens), "--parallel", fmt.Sprint(slots), "--cache-ram", "0",
 		// The server's threads wait for each other by spinning, so several are very slow on a busy machine.
 		"--threads", "1")
 	switch model {
