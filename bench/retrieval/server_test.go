@@ -133,14 +133,17 @@ func (s *server) stop() time.Duration {
 	return s.command.ProcessState.UserTime() + s.command.ProcessState.SystemTime()
 }
 
-// diskBytes counts whole blocks, as du does.
+// diskBytes counts whole blocks, and a file with several names once, as du does.
 func (s *server) diskBytes() (total int64) {
+	seen := map[uint64]bool{}
 	must(s.t, filepath.WalkDir(s.data, func(path string, _ fs.DirEntry, err error) error {
 		var info syscall.Stat_t
 		if err == nil {
 			err = syscall.Lstat(path, &info)
 		}
-		total += info.Blocks * 512
+		if !seen[info.Ino] {
+			seen[info.Ino], total = true, total+info.Blocks*512
+		}
 		return err
 	}))
 	return total

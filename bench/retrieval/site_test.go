@@ -2,6 +2,7 @@ package retrieval
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"hash/fnv"
 	"io"
@@ -20,6 +21,8 @@ import (
 // dimension is that of the default model.
 const dimension = 1536
 
+var floatLists = flag.Bool("floats", false, "answer with lists of numbers, as a provider without base64 does")
+
 // startSite serves documents and embeddings. Its vectors are dense, so that they compress no better than a model's.
 func startSite(t *testing.T) string {
 	routes := http.NewServeMux()
@@ -37,14 +40,25 @@ func startSite(t *testing.T) string {
 		}
 	})
 	routes.HandleFunc("POST /embeddings", func(w http.ResponseWriter, r *http.Request) {
-		var request struct{ Input []string }
+		var request struct {
+			Model    string
+			Input    []string
+			Encoding string `json:"encoding_format"`
+		}
 		_ = json.NewDecoder(r.Body).Decode(&request)
 		data := make([]any, len(request.Input))
 		for i, text := range request.Input {
-			data[i] = map[string]any{"index": i, "embedding": embed(text)}
+			vector := embed(text)
+			item := map[string]any{"object": "embedding", "index": i, "embedding": []float32(vector)}
+			if request.Encoding == "base64" && !*floatLists {
+				item["embedding"] = vector
+			}
+			data[i] = item
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(map[string]any{"data": data, "usage": map[string]int{"total_tokens": 1}})
+		_ = json.NewEncoder(w).Encode(map[string]any{
+			"object": "list", "model": request.Model, "data": data, "usage": map[string]int{"prompt_tokens": 1, "total_tokens": 1},
+		})
 	})
 	site := httptest.NewServer(routes)
 	t.Cleanup(site.Close)
