@@ -3,8 +3,11 @@ package ai
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/perdura/perdura/internal/base/exactjson"
 )
@@ -46,9 +49,7 @@ func (v Vector) MarshalText() ([]byte, error) {
 // UnmarshalJSON reads base64 or an array of numbers.
 func (v *Vector) UnmarshalJSON(data []byte) error {
 	if len(data) < 2 || data[0] != '"' {
-		values, err := exactjson.Decode[[]float32](data, false)
-		*v = values
-		return err
+		return v.unmarshalNumbers(data)
 	}
 	// Decoding in place is several times faster, but fails on the rare encoder that escapes slashes.
 	var room [usualDimension * float32Bytes]byte
@@ -59,4 +60,19 @@ func (v *Vector) UnmarshalJSON(data []byte) error {
 		}
 	}
 	return v.UnmarshalBinary(packed)
+}
+
+// unmarshalNumbers splits a list at its commas, as the caller of an UnmarshalJSON has checked the syntax.
+func (v *Vector) unmarshalNumbers(data []byte) error {
+	list, isList := strings.CutPrefix(strings.TrimSuffix(string(data), "]"), "[")
+	values := make(Vector, 0, strings.Count(list, ",")+1)
+	for number := range strings.SplitSeq(list, ",") {
+		value, err := strconv.ParseFloat(strings.TrimSpace(number), 32)
+		if err != nil || !isList {
+			return json.Unmarshal(data, (*[]float32)(v))
+		}
+		values = append(values, float32(value))
+	}
+	*v = values
+	return nil
 }
