@@ -28,6 +28,17 @@ func (v Vector) Half() HalfVector {
 	return half
 }
 
+// ExactHalf is Half for a vector that needs no rounding, such as one that came from a HalfVector. For any other it returns nil.
+func (v Vector) ExactHalf() HalfVector {
+	half, values := v.Half(), halfValues()
+	for i, value := range v {
+		if value != values[binary.LittleEndian.Uint16(half[float16Bytes*i:])] {
+			return nil
+		}
+	}
+	return half
+}
+
 // normalHalfBits gives what package float16 does for a value in float16's normal range. It is inlined, and takes no branch to round.
 func normalHalfBits(value float32) (_ uint16, isNormal bool) {
 	const (
@@ -59,20 +70,6 @@ func (h HalfVector) Vector() Vector {
 		vector[i] = values[binary.LittleEndian.Uint16(h[float16Bytes*i:])]
 	}
 	return vector
-}
-
-// Equal reports whether h holds exactly the values of v.
-func (h HalfVector) Equal(v Vector) bool {
-	if len(h) != float16Bytes*len(v) {
-		return false
-	}
-	values := halfValues()
-	for i, value := range v {
-		if value != values[binary.LittleEndian.Uint16(h[float16Bytes*i:])] {
-			return false
-		}
-	}
-	return true
 }
 
 // All returns the vectors, in whichever form they are held.

@@ -2,6 +2,7 @@ package ai_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/x448/float16"
@@ -27,9 +28,13 @@ func TestHalfRoundsAsTheStandardSays(t *testing.T) {
 	}
 }
 
-func TestAHalfVectorEqualsOnlyWhatItHoldsExactly(t *testing.T) {
-	exact, rounded := ai.Vector{0.5, -2, 0}, ai.Vector{0.5, -2, 0.1}
-	if !exact.Half().Equal(exact) || rounded.Half().Equal(rounded) || exact.Half().Equal(exact[:2]) {
-		t.Error("Equal is wrong")
+func TestExactHalfRefusesToRound(t *testing.T) {
+	for _, inexact := range []float32{0.1, 1e-9, 1e9} {
+		if half := (ai.Vector{0.5, inexact}).ExactHalf(); half != nil {
+			t.Errorf("%g became %v", inexact, half.Vector())
+		}
+	}
+	if exact := (ai.Vector{0.5, -2, 0}); !slices.Equal(exact.ExactHalf().Vector(), exact) {
+		t.Errorf("%v became %v", exact, exact.ExactHalf().Vector())
 	}
 }

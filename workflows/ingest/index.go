@@ -74,7 +74,7 @@ func (p pipeline) snapshot(ctx context.Context, id string) (snapshot, error) {
 		return snapshot{}, err
 	}
 	before, err := storage.get(ctx, id)
-	return snapshot{Writer: workflow.StepInfo(ctx).IdempotencyKey, Before: before}, err
+	return newSnapshot(workflow.StepInfo(ctx).IdempotencyKey, before), err
 }
 
 // write returns false rather than replace what the snapshot lacks, which a rollback could not bring back.
@@ -128,7 +128,7 @@ func (p pipeline) assemble(ctx context.Context, d *document, writer string) (ver
 	chunks := make([]vector.Chunk, len(pieces))
 	for position, piece := range pieces {
 		chunk := vector.Chunk{
-			Text: piece.Text, Vector: reused.Vectors[position], Model: reused.Model, Writer: writer,
+			Text: piece.Text, Vector: reused.at(position), Model: reused.Model, Writer: writer,
 			Page: piece.Page, Heading: piece.Heading, Source: d.given.Source, Metadata: metadata,
 		}
 		if chunk.Vector == nil {

@@ -15,8 +15,31 @@ import (
 // known holds the vectors that the index already has for a document's chunks.
 type known struct {
 	Model string `json:"model"`
-	// Vectors is keyed by the chunk's position in the new text.
-	Vectors map[int]ai.Vector `json:"vectors"`
+	// Vectors and Halves are keyed by the chunk's position in the new text. A vector is in Halves if that holds it exactly.
+	Vectors map[int]ai.Vector     `json:"vectors"`
+	Halves  map[int]ai.HalfVector `json:"halves,omitempty"`
+}
+
+func (k known) add(position int, embedding ai.Vector) {
+	if half := embedding.ExactHalf(); half != nil {
+		k.Halves[position] = half
+	} else {
+		k.Vectors[position] = embedding
+	}
+}
+
+// at returns nil for a chunk that must be embedded.
+func (k known) at(position int) ai.Vector {
+	if half, found := k.Halves[position]; found {
+		return half.Vector()
+	}
+	return k.Vectors[position]
+}
+
+func (k known) positions() []int {
+	positions := slices.AppendSeq(slices.Collect(maps.Keys(k.Vectors)), maps.Keys(k.Halves))
+	slices.Sort(positions)
+	return positions
 }
 
 // plan is all that replay needs to know of a document's text.
@@ -58,7 +81,7 @@ func (p pipeline) plan(ctx *workflow.Context, d *document) (err error) {
 		if err != nil {
 			return plan{}, err
 		}
-		planned := plan{Chunks: len(texts), Reused: slices.Sorted(maps.Keys(found.Vectors)), Model: found.Model}
+		planned := plan{Chunks: len(texts), Reused: found.positions(), Model: found.Model}
 		for batch := range slices.Chunk(planned.missing(texts), p.batchSize()) {
 			joined := strings.Join(batch, "\x00")
 			planned.Calls = append(planned.Calls, plannedCall{Hash: vector.Key(joined)[:32], Bytes: len(joined)})
@@ -85,7 +108,7 @@ func (p pipeline) lookUp(ctx context.Context, d *document) (known, error) {
 		return known{}, nil
 	}
 
-	found := known{Model: p.modelID(), Vectors: map[int]ai.Vector{}}
+	found := known{Model: p.modelID(), Vectors: map[int]ai.Vector{}, Halves: map[int]ai.HalfVector{}}
 	byText := make(map[string]ai.Vector, len(indexed))
 	for _, chunk := range indexed {
 		if chunk.Model == found.Model {
@@ -95,7 +118,7 @@ func (p pipeline) lookUp(ctx context.Context, d *document) (known, error) {
 	texts, err := d.texts(ctx)
 	for position, text := range texts {
 		if embedding, ok := byText[text]; ok {
-			found.Vectors[position] = embedding
+			found.add(position, embedding)
 		}
 	}
 	return found, err

@@ -3,24 +3,10 @@ package ingest
 import (
 	"context"
 	"reflect"
-	"slices"
 
 	"github.com/perdura/perdura/sdk/workflow"
 	"github.com/perdura/perdura/workflows/ingest/vector"
 )
-
-// snapshot is what one write of a document replaces.
-type snapshot struct {
-	// Writer is the unique id of that write. It is stored with each chunk.
-	Writer string  `json:"writer"`
-	Before version `json:"before"`
-}
-
-// superseded reports whether another run has changed the document since the snapshot.
-func (s snapshot) superseded(now version) bool {
-	known := append(s.Before.writers(), s.Writer)
-	return slices.ContainsFunc(now.writers(), func(writer string) bool { return !slices.Contains(known, writer) })
-}
 
 // undoneKey names the note of a write that was rolled back after another run had replaced it. If
 // that run rolls back too, it brings the write back, and the note says what belongs there instead.
@@ -37,14 +23,15 @@ func (p pipeline) restore(ctx context.Context, id string, lazy workflow.Lazy[sna
 	if err != nil {
 		return err
 	}
+	before := taken.before()
 	return storage.withLock(ctx, id, func() error {
 		now, err := storage.get(ctx, id)
 		switch {
-		case err != nil || reflect.DeepEqual(now, taken.Before):
+		case err != nil || reflect.DeepEqual(now, before):
 		case taken.superseded(now):
-			err = storage.writeNote(ctx, undoneKey(id, taken.Writer), taken.Before)
+			err = storage.writeNote(ctx, undoneKey(id, taken.Writer), before)
 		default:
-			err = storage.put(ctx, id, taken.Before)
+			err = storage.put(ctx, id, before)
 		}
 		if err != nil {
 			return err

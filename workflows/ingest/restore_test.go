@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/perdura/perdura/workflows/ingest/vector"
 )
 
@@ -49,6 +51,31 @@ func TestOverlappingRollbacksInAnyOrderLeaveTheLatestWriteThatStands(t *testing.
 				}
 			})
 		}
+	}
+}
+
+func TestVectorsOfEitherPrecisionAreReusedAndRestoredExactly(t *testing.T) {
+	f := newFixture(t)
+	f.complete(f.start(batchOf(inline("shared", "half", "whole"))))
+	original, err := f.index.Get(t.Context(), "shared")
+	f.must(err)
+	original[1].Vector[0] = 0.1 // No float16 has this value.
+	f.must(f.index.Replace(t.Context(), "shared", original))
+
+	f.index.failWritesOf("doomed")
+	r := f.start(batchOf(inline("shared", "whole", "half"), inline("other", "doomed")))
+	f.env.Advance(time.Second)
+	swapped, err := f.index.Get(t.Context(), "shared")
+	f.must(err)
+	if !slices.Equal(swapped[0].Vector, original[1].Vector) || !slices.Equal(swapped[1].Vector, original[0].Vector) {
+		t.Error("the vectors were not reused as they were")
+	}
+
+	f.rollBack(r)
+	restored, err := f.index.Get(t.Context(), "shared")
+	f.must(err)
+	if diff := cmp.Diff(original, restored); diff != "" {
+		t.Error(diff)
 	}
 }
 

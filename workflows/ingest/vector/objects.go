@@ -76,8 +76,8 @@ func (whole object) halved() object {
 	halved := whole
 	halved.Chunks = slices.Clone(whole.Chunks)
 	for i, chunk := range whole.Chunks {
-		half := chunk.Vector.Half()
-		if !half.Equal(chunk.Vector) {
+		half := chunk.Vector.ExactHalf()
+		if half == nil {
 			return whole
 		}
 		halved.Halves, halved.Chunks[i].Vector = append(halved.Halves, half), nil
