@@ -61,7 +61,7 @@ func FuzzQuickDecodingAgreesWithTheStandard(f *testing.F) {
 		agree[json.Number](t, data)
 		agree[struct{ A namedAny }](t, data)
 		agree[struct {
-			A struct{ B int } `json:",embed"`
+			A struct{ B int } `json:",embed"` //nolint:staticcheck // Only the second version knows this option.
 		}](t, data)
 	})
 }

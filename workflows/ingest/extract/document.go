@@ -2,14 +2,12 @@ package extract
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
-
-	"github.com/perdura/perdura/internal/base/exactjson"
 )
 
 // Document is the text of a file, by its place there.
@@ -47,9 +45,7 @@ func (c *Chunk) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
 		return json.Unmarshal(data, &c.Text)
 	}
-	section, err := exactjson.Decode[Section](data, false)
-	*c = Chunk(section)
-	return err
+	return json.Unmarshal(data, (*Section)(c))
 }
 
 // Chunks cuts each section as the function [Chunks] does, so that every chunk has one page and one heading.
