@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/perdura/perdura/sdk/ai"
 	"github.com/perdura/perdura/sdk/workflow"
 )
@@ -24,6 +26,7 @@ type call struct {
 
 // embedAll fills in the documents' embeddings.
 func (p pipeline) embedAll(ctx *workflow.Context, documents []*document) error {
+	p.recent, _ = lru.New[*document, []string](2 * p.batch.concurrency()) // The size is positive.
 	if p.batch.HalfPrice {
 		return p.embedAtHalfPrice(ctx, documents)
 	}
@@ -67,14 +70,28 @@ func (p pipeline) embedRequest(c call, report func(ctx context.Context, document
 		Bytes: d.plan.Calls[c.batch].Bytes,
 		Load: func(ctx context.Context) ([]string, error) {
 			report(ctx, d.id)
-			texts, err := d.texts(ctx)
+			missing, err := p.missingTexts(ctx, d)
 			if err != nil {
 				return nil, err
 			}
-			missing, first := d.plan.missing(texts), c.batch*p.batchSize()
-			return missing[first:min(first+p.batchSize(), len(missing))], nil
+			first := c.batch * p.batchSize()
+			return slices.Clone(missing[first:min(first+p.batchSize(), len(missing))]), nil
 		},
 	}}
+}
+
+// missingTexts returns the texts that need embedding, which the caller must not change.
+func (p pipeline) missingTexts(ctx context.Context, d *document) ([]string, error) {
+	if missing, found := p.recent.Get(d); found {
+		return missing, nil
+	}
+	texts, err := d.texts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	missing := d.plan.missing(texts)
+	p.recent.Add(d, missing)
+	return missing, nil
 }
 
 func (p pipeline) embedOptions(documents ...*document) workflow.StepOptions {

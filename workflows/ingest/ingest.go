@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/perdura/perdura/sdk/ai"
 	"github.com/perdura/perdura/sdk/approval"
 	"github.com/perdura/perdura/sdk/workflow"
@@ -42,6 +44,8 @@ func New(config Config) *workflow.Workflow[Batch, Summary] {
 type pipeline struct {
 	Config
 	batch Batch
+	// recent has the texts of the documents being embedded, so that a long one is not loaded for each of its calls.
+	recent *lru.Cache[*document, []string]
 }
 
 // document is what the workflow code knows of a document.

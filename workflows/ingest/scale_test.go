@@ -55,8 +55,8 @@ func serveProse(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, text.String())
 }
 
-// ingestWithReview runs a batch in two passes, and returns how many blobs the second downloaded.
-func ingestWithReview(t testing.TB, documents, dimension int, approve bool) (summary ingest.Summary, downloads int64) {
+// ingestWithReview runs a batch in two passes, and returns how many blobs each downloaded.
+func ingestWithReview(t testing.TB, batch ingest.Batch, documents, dimension int, approve bool) (summary ingest.Summary, downloads [2]int64) {
 	site, index := serve(t, http.HandlerFunc(serveProse)), objects.NewMemory()
 	client := must(outbound.New([]string{site.Listener.Addr().String()}))
 	definition := ingest.New(ingest.Config{
@@ -90,7 +90,7 @@ func ingestWithReview(t testing.TB, documents, dimension int, approve bool) (sum
 		return header
 	}
 
-	batch := ingest.Batch{Review: true}
+	batch.Review = true
 	for i := range documents {
 		batch.Documents = append(batch.Documents, ingest.Document{URL: fmt.Sprint(site.URL, "/", i)})
 	}
@@ -98,7 +98,7 @@ func ingestWithReview(t testing.TB, documents, dimension int, approve bool) (sum
 		t.Fatal(err)
 	}
 	work(run.Waiting)
-	if blobs.gets.Swap(0) == 0 {
+	if downloads[0] = blobs.gets.Swap(0); downloads[0] == 0 {
 		t.Fatal("the results were too small to go to the blob store")
 	}
 	pending, _, err := desk.List(ctx, false, listing.Query{Limit: 1}, func(approval.Approval) bool { return true })
@@ -112,13 +112,21 @@ func ingestWithReview(t testing.TB, documents, dimension int, approve bool) (sum
 	if err := json.Unmarshal(must(e.Load(ctx, header, header.Output)), &summary); err != nil {
 		t.Fatal(err)
 	}
-	return summary, blobs.gets.Load()
+	downloads[1] = blobs.gets.Load()
+	return summary, downloads
 }
 
 func TestReplayDownloadsNoTextAndNoVectors(t *testing.T) {
-	summary, downloads := ingestWithReview(t, 6, 256, false)
-	if summary.Documents != 6 || downloads != 0 {
-		t.Errorf("%d downloads for %+v", downloads, summary)
+	summary, downloads := ingestWithReview(t, ingest.Batch{}, 6, 256, false)
+	if summary.Documents != 6 || downloads[1] != 0 {
+		t.Errorf("%d downloads for %+v", downloads[1], summary)
+	}
+}
+
+func TestADocumentIsDownloadedOnceToPlanAndOnceForAllItsCalls(t *testing.T) {
+	summary, downloads := ingestWithReview(t, ingest.Batch{BatchSize: 8, Concurrency: 1}, 3, 256, false)
+	if summary.EmbeddingCalls < 3*5 || downloads[0] != 3*2 {
+		t.Errorf("%d downloads for %+v", downloads[0], summary)
 	}
 }
 
@@ -127,7 +135,7 @@ func BenchmarkIngest(b *testing.B) {
 	for _, documents := range []int{5, 50, 500} {
 		b.Run(fmt.Sprint(documents, " documents of 40 KB"), func(b *testing.B) {
 			for b.Loop() {
-				if summary, _ := ingestWithReview(b, documents, 1536, true); !summary.Indexed || summary.Documents != documents {
+				if summary, _ := ingestWithReview(b, ingest.Batch{}, documents, 1536, true); !summary.Indexed || summary.Documents != documents {
 					b.Fatalf("got %+v", summary)
 				}
 			}
