@@ -2,6 +2,7 @@ package ai_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/x448/float16"
@@ -24,5 +25,16 @@ func TestHalfRoundsAsTheStandardSays(t *testing.T) {
 		if want := float16.Fromfloat32(values[i]).Float32(); got != want {
 			t.Fatalf("%g became %g, want %g", values[i], got, want)
 		}
+	}
+}
+
+func TestExactHalfRefusesToRound(t *testing.T) {
+	for _, inexact := range []float32{0.1, 1e-9, 1e9} {
+		if half := (ai.Vector{0.5, inexact}).ExactHalf(); half != nil {
+			t.Errorf("%g became %v", inexact, half.Vector())
+		}
+	}
+	if exact := (ai.Vector{0.5, -2, 0}); !slices.Equal(exact.ExactHalf().Vector(), exact) {
+		t.Errorf("%v became %v", exact, exact.ExactHalf().Vector())
 	}
 }

@@ -2,9 +2,9 @@ package extract
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
