@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/perdura/perdura/internal/store/table"
@@ -29,6 +30,8 @@ type writeQueue struct {
 	mu      sync.Mutex
 	busy    bool
 	waiting []*request
+	// crowded says that the last group had several requests. It belongs to whoever has made the queue busy.
+	crowded bool
 }
 
 // join queues a request and returns true, or makes an idle queue busy and returns false.
@@ -87,7 +90,7 @@ func (t *Table) submit(ctx context.Context, own *request) error {
 		<-own.done
 		return own.err
 	}
-	t.serve(t.queue.fill([]*request{own}))
+	t.serve(own)
 	if t.queue.staysBusy() {
 		go t.drain()
 	}
@@ -98,13 +101,18 @@ func (t *Table) submit(ctx context.Context, own *request) error {
 // the disk would be idle while each of them waited for a core.
 func (t *Table) drain() {
 	for busy := true; busy; busy = t.queue.staysBusy() {
-		t.serve(t.queue.fill(nil))
+		t.serve()
 	}
 }
 
-// serve commits a group, and tells its callers.
-func (t *Table) serve(group []*request) {
-	group, err := t.commit(group)
+// serve commits the given requests with those that are waiting, and tells their callers.
+func (t *Table) serve(group ...*request) {
+	if t.queue.crowded {
+		// Let the goroutines that are ready join the group. A sync holds a thread, and costs as much CPU as several steps.
+		runtime.Gosched()
+	}
+	group, err := t.commit(t.queue.fill(group))
+	t.queue.crowded = len(group) > 1
 	for _, r := range group {
 		if err != nil {
 			r.err = fmt.Errorf("write to the database: %w", err)
