@@ -2,10 +2,7 @@ package sqlite
 
 import (
 	"context"
-	"database/sql/driver"
 	"fmt"
-
-	"github.com/perdura/perdura/internal/store/table"
 )
 
 const (
@@ -13,13 +10,6 @@ const (
 	defaultFlushBytes = 1 << 20
 	// maxFlushesBehind is how many times that size may be pending before writes wait.
 	maxFlushesBehind = 4
-)
-
-// With the conflict clause, SQLite need not keep a journal to undo each statement.
-const (
-	upsertRow = "INSERT OR FAIL INTO items (" + rowColumns + `) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE
-		SET version = excluded.version, index0 = excluded.index0, index1 = excluded.index1, index2 = excluded.index2, data = excluded.data`
-	deleteRow = "DELETE FROM items WHERE key = ?"
 )
 
 // startFlush flushes in the background, unless that is under way. If it fails, the rows stay pending, and makeRoom reports why.
@@ -76,28 +66,4 @@ func (t *Table) flushLocked() error {
 		t.files.log.Release(flushed.commit)
 	}
 	return nil
-}
-
-// store applies pending rows to the database.
-func (c *conn) store(p pending) error {
-	for _, r := range p.rows.Scan {
-		if err := c.storeRow(r); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *conn) storeRow(r *row) error {
-	if !r.exists() {
-		return c.run(deleteRow, r.key)
-	}
-	// NULL keeps a row out of an index.
-	var indexes [table.IndexCount]driver.Value
-	for index, key := range r.indexes {
-		if key != "" {
-			indexes[index] = key
-		}
-	}
-	return c.run(upsertRow, r.key, string(r.version), indexes[0], indexes[1], indexes[2], r.data)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // asOneGroup runs the calls in one commit, in order, and returns their results.
-// The first must write to a partition that has not been written to since the last flush.
+// The table must be new, so that the first call has to read it.
 func asOneGroup(db *Table, calls ...func() error) []error {
 	held := db.checker.acquireAll()
 	results := make([]error, len(calls))

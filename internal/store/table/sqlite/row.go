@@ -23,7 +23,10 @@ type row struct {
 	commit int64
 }
 
-const rowColumns = "key, version, index0, index1, index2, data"
+const (
+	rowColumns  = "key, version, index0, index1, index2, data"
+	columnCount = 3 + table.IndexCount
+)
 
 // separator joins the parts of a key into one column, which is cheaper to bind and
 // compare than two. It occurs in no UTF-8 text, and sorts after every byte that does.
@@ -78,6 +81,19 @@ func scanRow(values []driver.Value) *row {
 	return r
 }
 
+// appendValues adds the values of rowColumns. NULL keeps a row out of an index.
+func (r *row) appendValues(values []driver.Value) []driver.Value {
+	values = append(values, r.key, string(r.version))
+	for _, key := range r.indexes {
+		if key == "" {
+			values = append(values, nil)
+		} else {
+			values = append(values, key)
+		}
+	}
+	return append(values, r.data)
+}
+
 // column returns one of the values, or the zero value for NULL.
 func column[T any](values []driver.Value, position int) T {
 	value, _ := values[position].(T)
@@ -100,7 +116,7 @@ func appendField[T ~string | []byte](record []byte, field T) []byte {
 
 // cutRow reads the first row of a record, and returns the rest. The row's data is a part of the record.
 func cutRow(record []byte) (*row, []byte, error) {
-	var fields [3 + table.IndexCount][]byte
+	var fields [columnCount][]byte
 	for i := range fields {
 		length, lengthBytes := binary.Uvarint(record)
 		if lengthBytes <= 0 || length > uint64(len(record[lengthBytes:])) {

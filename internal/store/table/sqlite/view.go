@@ -5,15 +5,13 @@ import (
 	"database/sql/driver"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-
-	"github.com/perdura/perdura/internal/store/table"
+	"github.com/tidwall/btree"
 )
 
 const (
 	cachedRows     = 512
 	maxCachedBytes = 16 << 10
-	// cachedPartitions is more than the commits between two flushes usually write to.
-	cachedPartitions = 16 << 10
+	cachedGaps     = 16 << 10
 )
 
 // view is the table after one commit: the pending rows, and beneath them the database.
@@ -27,13 +25,13 @@ type view struct {
 // It is never stale: a write hides its key behind a pending row, and each flush begins a new cache.
 type readCache struct {
 	rows *lru.Cache[string, *row]
-	// lastKeys has the highest key of each partition. Only commits use it.
-	lastKeys map[string]string
+	// gaps maps keys that the database lacks to the next key that it has.
+	gaps btree.Map[string, string]
 }
 
 func newView(rows pending) *view {
 	cached, _ := lru.New[string, *row](cachedRows) // It refuses only a size below one.
-	return &view{pending: rows, cache: &readCache{rows: cached, lastKeys: map[string]string{}}}
+	return &view{pending: rows, cache: &readCache{rows: cached}}
 }
 
 // get returns the row of a key, which may say that it has no item.
@@ -55,32 +53,39 @@ func (v *view) get(ctx context.Context, conns pool, key string) (*row, error) {
 	return r, err
 }
 
-// getForPut is get for a key that is likely to be new. A journal grows at its end,
-// so one read of its last key answers for all the puts until the next flush.
-func (v *view) getForPut(ctx context.Context, conns pool, key, partition string) (*row, error) {
+// getNew is get for a key that is likely to have no item. Only commits call it. Journals and ids
+// grow at their ends, so one read of the next stored key answers for most new keys until the next flush.
+func (v *view) getNew(ctx context.Context, conns pool, key string) (*row, error) {
 	if r, found := v.rows.Get(key); found {
 		return r, nil
 	}
-	lastKey, known := v.cache.lastKeys[partition]
-	if !known {
-		after, before := bounds(table.Range{Partition: partition})
-		const query = "SELECT key FROM items WHERE key > ? AND key < ? ORDER BY key DESC"
-		err := conns.query(ctx, query, func(values []driver.Value) bool {
-			lastKey = column[string](values, 0)
-			return false
-		}, after, before)
-		if err != nil {
-			return nil, err
-		}
-		if len(v.cache.lastKeys) >= cachedPartitions {
-			clear(v.cache.lastKeys)
-		}
-		v.cache.lastKeys[partition] = lastKey
-	}
-	if key > lastKey {
+	if v.cache.isInGap(key) {
 		return noRow, nil
 	}
-	return v.get(ctx, conns, key)
+	next := separator
+	err := conns.query(ctx, "SELECT key FROM items WHERE key >= ? ORDER BY key", func(values []driver.Value) bool {
+		next = column[string](values, 0)
+		return false
+	}, key)
+	if err != nil {
+		return nil, err
+	}
+	if next == key {
+		return v.get(ctx, conns, key)
+	}
+	if v.cache.gaps.Len() >= cachedGaps {
+		v.cache.gaps.Clear()
+	}
+	v.cache.gaps.Set(key, next)
+	return noRow, nil
 }
 
 var noRow = &row{}
+
+func (c *readCache) isInGap(key string) (isIn bool) {
+	c.gaps.Descend(key, func(_, end string) bool {
+		isIn = key < end
+		return false
+	})
+	return isIn
+}

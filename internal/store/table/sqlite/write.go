@@ -78,12 +78,15 @@ func (t *Table) commit(group []*request) ([]*request, error) {
 // stage adds a request's rows to the commit that is being made, or else gives the request its conflict.
 func (t *Table) stage(after *view, r *request) error {
 	for position := range r.writes {
-		write := &r.writes[position]
-		current, err := t.currentRow(after, r.rows[position].key, write)
+		expect, get := r.writes[position].Expect, after.get
+		if expect == table.Absent {
+			get = after.getNew
+		}
+		current, err := get(context.Background(), t.checker, r.rows[position].key)
 		if err != nil {
 			return err
 		}
-		if current.version != write.Expect {
+		if current.version != expect {
 			r.err = &table.ConflictError{Position: position, Current: current.item()}
 			return nil
 		}
@@ -93,11 +96,4 @@ func (t *Table) stage(after *view, r *request) error {
 		t.record = changed.appendTo(t.record)
 	}
 	return nil
-}
-
-func (t *Table) currentRow(in *view, key string, write *table.Write) (*row, error) {
-	if write.Expect == table.Absent {
-		return in.getForPut(context.Background(), t.checker, key, write.Item.Key.Partition)
-	}
-	return in.get(context.Background(), t.checker, key)
 }
