@@ -42,7 +42,7 @@ func (e *Engine) Export(ctx context.Context, h run.Header, after int64) (Export,
 	}
 	if !page.More {
 		// Every consumed message is already in the journal.
-		export.Unread, err = e.store.Inbox(ctx, h, max(h.Consumed, h.Segment.Messages))
+		export.Unread, err = e.store.Inbox(ctx, &h, max(h.Consumed, h.Segment.Messages))
 	}
 	return export, err
 }

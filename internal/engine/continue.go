@@ -153,7 +153,7 @@ func (s *session) describeUntaken(h *run.Header, result *ending) error {
 	}
 	inbox := &s.journal.history.Inbox
 	untaken := inbox.Untaken()
-	unread, err := s.engine.store.Inbox(s.releasing, *h, inbox.LastSeq)
+	unread, err := s.engine.store.Inbox(s.releasing, h, inbox.LastSeq)
 	if err != nil {
 		return err
 	}

@@ -160,7 +160,7 @@ func (d *driver) readInbox() error {
 	if err := d.lease.refresh(d.store); err != nil {
 		return err
 	}
-	h := *d.lease.header()
+	h := d.lease.header()
 	switch {
 	case h.Cancel == run.CancelNow, h.Cancel == run.CancelWithRollback && !d.rollingBack:
 		d.controlled = true

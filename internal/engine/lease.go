@@ -36,27 +36,26 @@ func (l *lease) header() *run.Header { return l.latest.Load() }
 func (l *lease) lost() bool { return l.header().Holder != l.holder }
 
 // withLock replaces the view of the header with what an operation on it returns.
-func (l *lease) withLock(ctx context.Context, operation func(run.Header) (run.Header, error)) error {
+func (l *lease) withLock(ctx context.Context, operation func(*run.Header) (*run.Header, error)) error {
 	select {
 	case l.lock <- struct{}{}:
 		defer func() { <-l.lock }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	h, err := operation(*l.header())
+	h, err := operation(l.header())
 	if errors.Is(err, run.ErrNotFound) {
-		h, err = *l.header(), errLeaseLost
-		h.Holder = ""
+		deleted := *l.header()
+		deleted.Holder = ""
+		h, err = &deleted, errLeaseLost
 	}
-	if h.ID != "" {
-		l.latest.Store(&h)
-	}
+	l.latest.Store(h)
 	return err
 }
 
 // refresh reads the header again.
 func (l *lease) refresh(ctx context.Context) error {
-	err := l.withLock(ctx, func(h run.Header) (run.Header, error) { return l.engine.store.Reload(ctx, h) })
+	err := l.withLock(ctx, func(h *run.Header) (*run.Header, error) { return l.engine.store.Refresh(ctx, h) })
 	if err == nil && l.lost() {
 		return errLeaseLost
 	}
@@ -65,7 +64,7 @@ func (l *lease) refresh(ctx context.Context) error {
 
 // change changes the header if the lease is still held, trying for as long as ctx lasts.
 func (l *lease) change(ctx context.Context, change run.Change) error {
-	return l.withLock(ctx, func(h run.Header) (run.Header, error) {
+	return l.withLock(ctx, func(h *run.Header) (*run.Header, error) {
 		return l.engine.store.UpdateUntilDone(ctx, h, func(h *run.Header) ([]table.Write, error) {
 			if h.Holder != l.holder {
 				return nil, errLeaseLost

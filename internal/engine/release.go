@@ -227,12 +227,19 @@ func (s *session) releaseLease(change run.Change) error {
 		}
 		return writes, err
 	})
-	h := *s.lease.header()
+	h := s.lease.header()
 	// The write landed if its reply was lost and nobody has claimed the run since.
 	landed := errors.Is(err, errLeaseLost) && h.Epoch == epoch && h.Status != run.Running
 	if err != nil && !landed {
 		return err
 	}
+	s.afterRelease(ctx, before, formerWakeUp)
+	return nil
+}
+
+// afterRelease passes on the news of a release. If any of that fails, the sweeper makes up for it.
+func (s *session) afterRelease(ctx context.Context, before *run.Header, formerWakeUp run.Instant) {
+	h := *s.lease.header()
 	s.keepWarm()
 	s.engine.observeRest(&h)
 	s.engine.traceRelease(before, &h)
@@ -245,12 +252,11 @@ func (s *session) releaseLease(change run.Change) error {
 	if h.Finalizing {
 		_, err := s.engine.finalize(ctx, h)
 		if err == nil {
-			return nil
+			return
 		}
 		s.engine.logger(&h).Warn("an ended run could not be finalized yet", "error", err)
 	}
 	s.engine.announce(ctx, h)
-	return nil
 }
 
 // cancelWakeUp cancels a run's wake-up for a time that has not come. If that fails, the wake-up is harmless.

@@ -185,7 +185,7 @@ var requestedReason = run.NewReason(run.ReasonRequested, "the run was paused on 
 // catchUp brings the history up to the header as last seen.
 // Damaged data is noted and not returned, because the run can still be cancelled.
 func (s *session) catchUp() error {
-	h := *s.lease.header()
+	h := s.lease.header()
 	if s.unreadable == nil {
 		err := s.load(h)
 		if err != nil && !stored.Unreadable(err) {
@@ -197,14 +197,14 @@ func (s *session) catchUp() error {
 	return nil
 }
 
-func (s *session) load(h run.Header) error {
+func (s *session) load(h *run.Header) error {
 	if !s.loaded {
 		if err := s.journal.catchUp(s.store); err != nil {
 			return err
 		}
 		if h.Unfenced {
 			s.interrupted = s.journal.history.InFlight()
-			if err := s.journal.fence(s.store, isSuspect(&h)); err != nil {
+			if err := s.journal.fence(s.store, isSuspect(h)); err != nil {
 				return err
 			}
 			if err := s.reconcileStreams(); err != nil {

@@ -129,8 +129,7 @@ func (e *Entry) FollowsInput() bool { return e.IsWork() && e.InputHash != nil &&
 // A step that declares no input and returns nothing cannot, and neither can a sleep, a trace or a group itself.
 func (e *Entry) CarriesData() bool {
 	if e.Op == run.OpStep && e.State == Succeeded && e.InputHash == nil && !e.Question {
-		result := string(e.Result.Data)
-		return result != "null" && result != "{}"
+		return string(e.Result.Data) != "null" && string(e.Result.Data) != "{}"
 	}
 	return e.Op != run.OpSleep && e.Op != run.OpTrace && e.Op != run.OpGroup
 }

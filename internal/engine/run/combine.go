@@ -22,7 +22,7 @@ func (s *Store) UpdateCombined(ctx context.Context, seen Header, change Change) 
 		if err != nil {
 			return nil, err
 		}
-		write, entries, err := next.replace(current, At(s.now()))
+		write, entries, err := next.replace(&current, At(s.now()))
 		return slices.Concat([]table.Write{write}, others, entries), err
 	})
 	return next, err

@@ -273,7 +273,7 @@ func decodeHeader(item table.Item) (Header, error) {
 // Replace returns the write that replaces previous with h, and gives h its new revision.
 // It is for a change that leaves the tags alone, and neither ends nor restarts the run.
 func (h *Header) Replace(previous Header, now Instant) (table.Write, error) {
-	write, entries, err := h.replace(previous, now)
+	write, entries, err := h.replace(&previous, now)
 	if len(entries) > 0 {
 		return table.Write{}, fmt.Errorf("run %s: the change needs the entries of its tags written too", h.ID)
 	}
@@ -281,7 +281,7 @@ func (h *Header) Replace(previous Header, now Instant) (table.Write, error) {
 }
 
 // replace is Replace for any change, and also returns the writes of the tags' entries. For a new run, previous is the zero Header.
-func (h *Header) replace(previous Header, now Instant) (write table.Write, entries []table.Write, _ error) {
+func (h *Header) replace(previous *Header, now Instant) (write table.Write, entries []table.Write, _ error) {
 	if previous.Revision != table.Absent && !previous.Status.canBecome(h.Status) {
 		return write, nil, fmt.Errorf("run %s: illegal transition from %s to %s", h.ID, previous.Status, h.Status)
 	}

@@ -96,7 +96,7 @@ func (s *Store) Posted(ctx context.Context, h *Header, key string) (bool, error)
 }
 
 // Inbox returns every message that the header counts after the given one, in order.
-func (s *Store) Inbox(ctx context.Context, h Header, after int64) ([]Message, error) {
+func (s *Store) Inbox(ctx context.Context, h *Header, after int64) ([]Message, error) {
 	if h.Messages <= after {
 		return nil, nil
 	}

@@ -90,7 +90,7 @@ func (s *Store) Create(ctx context.Context, fresh Header, prepare Change) (Heade
 		if err != nil {
 			return Header{}, err
 		}
-		write, entries, err := next.replace(Header{}, At(s.now()))
+		write, entries, err := next.replace(&Header{}, At(s.now()))
 		if err != nil {
 			return Header{}, err
 		}
@@ -111,9 +111,15 @@ func (s *Store) Create(ctx context.Context, fresh Header, prepare Change) (Heade
 // Update applies a change to a run, starting from a header that may be stale.
 // It returns the latest header that it saw, also with an error.
 func (s *Store) Update(ctx context.Context, current Header, change Change) (Header, error) {
+	latest, err := s.update(ctx, &current, change)
+	return *latest, err
+}
+
+// update is Update without copies of the header, which is large. It does not change current.
+func (s *Store) update(ctx context.Context, current *Header, change Change) (*Header, error) {
 	var contention stored.Contention
 	for {
-		next := current
+		next := *current
 		others, err := change(&next)
 		if errors.Is(err, ErrUnchanged) {
 			return current, nil
@@ -129,7 +135,7 @@ func (s *Store) Update(ctx context.Context, current Header, change Change) (Head
 		// so its token still proves success when the reply was lost.
 		err = stored.Commit(ctx, s.table, slices.Concat(others, entries, []table.Write{write})...)
 		if err == nil {
-			return next, nil
+			return &next, nil
 		}
 		if !stored.Conflicted(err) {
 			return current, err
@@ -137,20 +143,27 @@ func (s *Store) Update(ctx context.Context, current Header, change Change) (Head
 		if err := contention.Wait(ctx); err != nil {
 			return current, err
 		}
-		latest, err := s.Reload(ctx, current)
-		if err != nil {
+		if current, err = s.Refresh(ctx, current); err != nil {
 			return current, err
 		}
-		current = latest
 	}
+}
+
+// Refresh is Reload for a header that is shared. With an error it returns the same header.
+func (s *Store) Refresh(ctx context.Context, h *Header) (*Header, error) {
+	latest, err := s.Reload(ctx, *h)
+	if err != nil {
+		return h, err
+	}
+	return &latest, nil
 }
 
 // UpdateUntilDone repeats Update until it succeeds, ctx ends, or the error is a Refusal or one that isFinal accepts.
 // Workers use it, because after an early stop they would not know whether a write had landed.
-func (s *Store) UpdateUntilDone(ctx context.Context, current Header, change Change, isFinal func(error) bool) (Header, error) {
+func (s *Store) UpdateUntilDone(ctx context.Context, current *Header, change Change, isFinal func(error) bool) (*Header, error) {
 	var final error
 	err := stored.Retry(ctx, stored.UntilDone, func() (err error) {
-		current, err = s.Update(ctx, current, change)
+		current, err = s.update(ctx, current, change)
 		if IsRefusal(err) || isFinal(err) {
 			final = err
 			return nil

@@ -54,7 +54,7 @@ func (h *Header) tagIndexKeys(key string) (keys [table.IndexCount]table.Key) {
 }
 
 // retag returns the writes that bring the entries of previous up to date, if any are needed.
-func (h *Header) retag(previous Header) (writes []table.Write) {
+func (h *Header) retag(previous *Header) (writes []table.Write) {
 	if maps.Equal(h.Tags, previous.Tags) && (len(h.Tags) == 0 || h.tagClass() == previous.tagClass()) {
 		return nil
 	}
