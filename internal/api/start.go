@@ -6,9 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/credit"
@@ -197,24 +197,27 @@ func (s *startService) startBatch(ctx context.Context, in *batchInput) (*reply[w
 		return nil, run.Refuse(run.ErrInvalid, `"runs" must hold 1 to %d runs, and holds %d`, wire.MaxBatch, n)
 	}
 
-	var group errgroup.Group
-	group.SetLimit(parallelStarts)
+	starters := min(parallelStarts, len(in.Body.Runs))
 	if definition.Slots() > 0 || definition.Policy.Gathers() || definition.Policy.Throttle != (run.Rate{}) {
 		// Flow control follows the order of the starts.
-		group.SetLimit(1)
+		starters = 1
 	}
 	results := make([]wire.BatchResult[client.Run, client.Error], len(in.Body.Runs))
-	for i, request := range in.Body.Runs {
-		group.Go(func() error {
-			h, created, err := s.start(ctx, in.Name, definition.Version, run.CauseAPI, request, 0)
-			if err != nil {
-				results[i].Error = s.problemFor(ctx, err)
-			} else {
-				results[i] = wire.BatchResult[client.Run, client.Error]{Run: new(viewListedRun(h)), Created: created}
+	// A goroutine for each run would have to grow its stack each time.
+	var taken atomic.Int64
+	var group sync.WaitGroup
+	for range starters {
+		group.Go(func() {
+			for i := int(taken.Add(1) - 1); i < len(results); i = int(taken.Add(1) - 1) {
+				h, created, err := s.start(ctx, in.Name, definition.Version, run.CauseAPI, in.Body.Runs[i], 0)
+				if err != nil {
+					results[i].Error = s.problemFor(ctx, err)
+				} else {
+					results[i] = wire.BatchResult[client.Run, client.Error]{Run: new(viewListedRun(h)), Created: created}
+				}
 			}
-			return nil
 		})
 	}
-	err = group.Wait()
-	return replyWith(wire.BatchReply[client.Run, client.Error]{Results: results}, err)
+	group.Wait()
+	return replyWith(wire.BatchReply[client.Run, client.Error]{Results: results}, nil)
 }

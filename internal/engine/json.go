@@ -13,20 +13,28 @@ import (
 
 // compactJSON refuses what is not JSON of a size that can be stored. Empty means null.
 func compactJSON(noun string, data []byte) ([]byte, error) {
-	if err := run.CheckPayloadSize(noun, data); err != nil {
+	if err := checkStorable(noun, data); err != nil {
 		return nil, err
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		return []byte("null"), nil
-	}
-	if !utf8.Valid(data) {
-		return nil, run.Refuse(run.ErrInvalid, "the %s is not valid UTF-8", noun)
 	}
 	compact, err := exactjson.Compact(data)
 	if err != nil {
 		return nil, run.Refuse(run.ErrInvalid, "the %s is not valid JSON: %v", noun, err)
 	}
 	return compact, nil
+}
+
+// checkStorable refuses what is too large, or is not UTF-8.
+func checkStorable(noun string, data []byte) error {
+	if err := run.CheckPayloadSize(noun, data); err != nil {
+		return err
+	}
+	if !utf8.Valid(data) {
+		return run.Refuse(run.ErrInvalid, "the %s is not valid UTF-8", noun)
+	}
+	return nil
 }
 
 // canonicalJSON returns valid JSON with its keys in order and its text escaped in one way. Numbers keep their digits.

@@ -25,6 +25,8 @@ type StartRequest struct {
 	ID string
 	// Input is JSON. Empty means null.
 	Input []byte
+	// InputIsCompact promises that the input is valid JSON that needs no compacting, which saves a pass over it.
+	InputIsCompact bool
 	// AnyInput returns the run that has the id whatever its input, for ids that name a delivery.
 	AnyInput bool
 	// Files are stored with the run. FilesFrom has the incarnations from which other files that the input names are copied.
@@ -80,7 +82,12 @@ type start struct {
 // input again return the existing run; the same id with others is an ErrConflict.
 // Under the workflow's StartPolicy, a run with another id may take the start. Its header then has Via.
 func (e *Engine) Start(ctx context.Context, request StartRequest) (h run.Header, isNew bool, err error) {
-	if request.Input, err = compactJSON("input", request.Input); err != nil {
+	if request.InputIsCompact {
+		err = checkStorable("input", request.Input)
+	} else {
+		request.Input, err = compactJSON("input", request.Input)
+	}
+	if err != nil {
 		return run.Header{}, false, err
 	}
 	s, err := e.newStart(ctx, request)

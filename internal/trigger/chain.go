@@ -56,7 +56,7 @@ func (c Chain) visitTo(place string) string {
 }
 
 func (c Chain) withVisit(place, id string) Chain {
-	if len(c.Trail) < maxTrailChars && c.visitTo(place) == "" {
+	if c.Trail == "" || len(c.Trail) < maxTrailChars && c.visitTo(place) == "" {
 		c.Trail += deriveID(place)[:placeChars] + deriveID(place, id)[:visitChars-placeChars]
 	}
 	return c

@@ -13,6 +13,7 @@ import (
 
 	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/base/i18n"
+	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/file"
 	"github.com/perdura/perdura/internal/engine/run"
 	"github.com/perdura/perdura/internal/flow/catalog"
@@ -171,7 +172,9 @@ func (f *formIntake) startSubmitted(ctx context.Context) error {
 	chain, err := f.guard(ctx, ParseChain(f.r.Header.Get(ChainHeader)), "webhook#"+f.workflow.Name, id, 1)
 	var created bool
 	if err == nil {
-		f.started, created, err = f.start(ctx, targetOf(f.workflow), id, input, chain.cause(run.CauseForm, ""), files...)
+		f.started, created, err = f.start(ctx, targetOf(f.workflow), engine.StartRequest{
+			ID: id, Input: input, Cause: chain.cause(run.CauseForm, ""), Files: files,
+		})
 	}
 	if run.IsRefusal(err) {
 		// The reason may reveal details of the flow, so only members see it.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/perdura/perdura/internal/base/tracecontext"
+	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/run"
 	"github.com/perdura/perdura/internal/flow"
 	"github.com/perdura/perdura/internal/flow/catalog"
@@ -253,7 +254,9 @@ func (in *intake) startRun(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	h, created, err := in.start(ctx, to, id, input, chain.cause(run.CauseWebhook, in.ID), in.request.Uploads...)
+	h, created, err := in.start(ctx, to, engine.StartRequest{
+		ID: id, Input: input, InputIsCompact: true, Cause: chain.cause(run.CauseWebhook, in.ID), Files: in.request.Uploads,
+	})
 	if errors.Is(err, run.ErrInvalid) {
 		return reject(http.StatusBadRequest, "%v", err)
 	} else if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/base/redact"
+	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/run"
 	"github.com/perdura/perdura/internal/store/stored"
 	"github.com/perdura/perdura/internal/store/table"
@@ -128,7 +129,7 @@ func (t *Triggers) deliver(ctx context.Context, m Message, to target) (runID str
 	if !to.isGo() {
 		input = m.variables()
 	}
-	h, _, err := t.start(ctx, to, m.runID(to.Workflow), input, m.Chain.cause(m.Kind, m.Name))
+	h, _, err := t.start(ctx, to, engine.StartRequest{ID: m.runID(to.Workflow), Input: input, Cause: m.Chain.cause(m.Kind, m.Name)})
 	if run.IsRefusal(err) {
 		reason := redact.FromContext(ctx).Shown(err.Error())
 		t.Logger.Warn("a listener refused a message", "workflow", to.Workflow, string(m.Kind), m.Name, "error", reason)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/perdura/perdura/internal/base/exactjson"
+	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/run"
 	"github.com/perdura/perdura/sdk/workflow"
 )
@@ -37,7 +38,7 @@ func (t *Triggers) relay(ctx context.Context, m Message, targets []target) error
 	m.Chain.Depth = min(m.Chain.Depth, run.MaxChainDepth)
 	input, err := exactjson.Encode(relayInput{Message: m, Targets: targets})
 	if err == nil {
-		_, _, err = t.start(ctx, target{Workflow: relayName}, m.runID(relayName), input, cause)
+		_, _, err = t.start(ctx, target{Workflow: relayName}, engine.StartRequest{ID: m.runID(relayName), Input: input, Cause: cause})
 	}
 	return err
 }

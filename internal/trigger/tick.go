@@ -157,7 +157,7 @@ func (t *Triggers) startOccurrence(ctx context.Context, w catalog.Workflow, cloc
 		input = fmt.Appendf(nil, `{"time":%q}`, stamp)
 	}
 	id := occurrenceID(w.Name, at)
-	_, _, err := t.start(ctx, to, id, input, run.Cause{Kind: run.CauseSchedule, Source: stamp})
+	_, _, err := t.start(ctx, to, engine.StartRequest{ID: id, Input: input, Cause: run.Cause{Kind: run.CauseSchedule, Source: stamp}})
 	switch {
 	case run.IsRefusal(err):
 		miss.Outcome, miss.Reason = Unstartable, run.Cut(err.Error(), maxReasonBytes)

@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"github.com/perdura/perdura/internal/engine"
-	"github.com/perdura/perdura/internal/engine/file"
 	"github.com/perdura/perdura/internal/engine/run"
 	"github.com/perdura/perdura/internal/flow/catalog"
 	"github.com/perdura/perdura/internal/store/table"
@@ -94,12 +93,9 @@ func targetOf(w catalog.Workflow) target {
 func (to target) isGo() bool { return to.Version == 0 }
 
 // start starts a run, unless the id has one already.
-func (t *Triggers) start(
-	ctx context.Context, to target, id string, input []byte, cause run.Cause, files ...file.File,
-) (h run.Header, created bool, err error) {
-	h, created, err = t.Engine.Start(ctx, engine.StartRequest{
-		Workflow: to.Workflow, Version: to.Version, ID: id, Input: input, AnyInput: true, Cause: cause, Files: files,
-	})
+func (t *Triggers) start(ctx context.Context, to target, request engine.StartRequest) (h run.Header, created bool, err error) {
+	request.Workflow, request.Version, request.AnyInput = to.Workflow, to.Version, true
+	h, created, err = t.Engine.Start(ctx, request)
 	if errors.Is(err, run.ErrUnknownWorkflow) {
 		// In the middle of a deploy, a Live Go workflow may not be in this program yet. The caller must try again.
 		if w, readErr := t.Catalog.Get(ctx, to.Workflow); w.Armed() || readErr != nil && !run.IsRefusal(readErr) {

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 )
 
 // PackAbove is the most bytes of a list or an object that a Lazy value has decoded. Decoded, JSON takes up to 20 times its size.
@@ -33,7 +35,7 @@ func decodeLazily(data []byte) (any, error) {
 		return decodeWhole(data)
 	}
 	p := &Packed{data: data}
-	if err := p.index(); err != nil || p.IsList() {
+	if err := p.check(); err != nil || p.IsList() {
 		return p, err
 	}
 	object := make(map[string]any, len(p.fields))
@@ -74,7 +76,7 @@ func (p *Packed) IsList() bool { return p.data[0] == '[' }
 
 // Len returns the number of items or fields.
 func (p *Packed) Len() int {
-	_ = p.index() // It was checked with the JSON around it.
+	p.index()
 	return len(p.parts)
 }
 
@@ -83,13 +85,13 @@ func (p *Packed) At(position int) any {
 	if known, isKnown := p.large[position]; isKnown {
 		return known
 	}
-	_ = p.index() // As in Len.
+	p.index()
 	data := p.data[p.parts[position].start:p.parts[position].end]
 	var part any
 	if isLarge(data) {
 		part = &Packed{data: data}
 	} else {
-		part, _ = decodeWhole(data) // As in Len.
+		part, _ = decodeWhole(data) // It has been checked.
 	}
 	if len(data) > PackAbove {
 		p.large[position] = part
@@ -99,7 +101,7 @@ func (p *Packed) At(position int) any {
 
 // Field returns a field of an object, which may be packed itself.
 func (p *Packed) Field(key string) (value any, found bool) {
-	_ = p.index() // As in Len.
+	p.index()
 	position, found := p.fields[key]
 	if !found {
 		return nil, false
@@ -109,26 +111,46 @@ func (p *Packed) Field(key string) (value any, found bool) {
 
 // Keys returns the keys of an object, in order.
 func (p *Packed) Keys() []string {
-	_ = p.index() // As in Len.
+	p.index()
 	return slices.Sorted(maps.Keys(p.fields))
 }
 
-// index finds the parts, once. Of a key that is repeated, the last counts.
-func (p *Packed) index() error {
-	if p.large != nil {
-		return nil
-	}
+// check finds the parts of JSON that may be invalid.
+func (p *Packed) check() error {
 	p.large, p.fields = map[int]any{}, map[string]int{}
 	decoder := newDecoder(p.data)
 	return readParts(decoder, func(key string) error {
 		part, err := decoder.ReadValue()
-		if !p.IsList() {
-			p.fields[key] = len(p.parts)
-		}
 		end := int(decoder.InputOffset())
-		p.parts = append(p.parts, span{start: end - len(part), end: end})
+		p.addPart(key, span{start: end - len(part), end: end})
 		return err
 	})
+}
+
+// index finds the parts, once. The JSON was checked with that around it, so package gjson can skip through it.
+func (p *Packed) index() {
+	if p.large != nil {
+		return
+	}
+	p.large, p.fields = map[int]any{}, map[string]int{}
+	text := unsafe.String(unsafe.SliceData(p.data), len(p.data)) //nolint:gosec // The JSON never changes, and a copy would double its memory.
+	gjson.Parse(text).ForEach(func(key, part gjson.Result) bool {
+		var name []byte
+		if !p.IsList() {
+			// Unlike gjson, this replaces what is no valid Unicode, as package json does. Its error only says so.
+			name, _ = jsontext.AppendUnquote(nil, key.Raw)
+		}
+		p.addPart(string(name), span{start: part.Index, end: part.Index + len(part.Raw)})
+		return true
+	})
+}
+
+// addPart adds an item or a field. Of a key that is repeated, the last counts.
+func (p *Packed) addPart(key string, part span) {
+	if !p.IsList() {
+		p.fields[key] = len(p.parts)
+	}
+	p.parts = append(p.parts, part)
 }
 
 // A value that is unpacked keepAfter times is likely to be used in a loop, and is worth its memory.
@@ -138,7 +160,7 @@ func (p *Packed) unpack() any {
 	if p.unpacked != nil {
 		return p.unpacked
 	}
-	value, _ := decodeWhole(p.data) // As in Len.
+	value, _ := decodeWhole(p.data) // It has been checked.
 	if p.unpackings++; p.unpackings == keepAfter {
 		p.unpacked = value
 	}

@@ -103,18 +103,18 @@ func CompactJSON(noun string, data []byte) (json.RawMessage, error) {
 }
 
 func nestsTooDeep(data []byte) bool {
-	depth, inString := 0, false
+	depth := 0
 	for i := 0; i < len(data) && depth <= maxDepth; i++ {
-		switch c := data[i]; {
-		case c == '"':
-			inString = !inString
-		case inString:
-			if c == '\\' {
-				i++
+		switch data[i] {
+		case '"':
+			for i++; i < len(data) && data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
 			}
-		case c == '{' || c == '[':
+		case '{', '[':
 			depth++
-		case c == '}' || c == ']':
+		case '}', ']':
 			depth--
 		}
 	}
