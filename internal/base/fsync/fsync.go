@@ -18,3 +18,12 @@ func Folder(path string) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+// File makes all of a file durable, whichever process wrote it.
+func File(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0) //nolint:gosec // The stores make the path.
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

@@ -30,7 +30,7 @@ type Refusal string
 func (r Refusal) Error() string { return string(r) }
 
 // Make copies the data folder to target, which must not exist, and appears only once it is whole and durable.
-// The copy is a data folder.
+// The copy is a data folder. With an error that is a *sqlite.IncompleteError it is made too, as of an earlier moment.
 func Make(ctx context.Context, data, target string) error {
 	data, dataErr := filepath.Abs(data)
 	target, targetErr := filepath.Abs(target)
@@ -47,8 +47,12 @@ func Make(ctx context.Context, data, target string) error {
 	if err != nil {
 		return err
 	}
-	if err = copyData(ctx, data, partial); err == nil {
+	lacking, err := copyData(ctx, data, partial)
+	if err == nil {
 		err = folder.Rename(partial, target)
+	}
+	if err == nil && lacking != nil {
+		err = fmt.Errorf("%s was made, but %w; steps that were recorded in those writes run again if you serve it", target, lacking)
 	}
 	return errors.Join(err, os.RemoveAll(partial))
 }
@@ -82,15 +86,16 @@ func isWithin(path string, dir fs.FileInfo) bool {
 	return parent != path && isWithin(parent, dir)
 }
 
-func copyData(ctx context.Context, data, target string) (err error) {
+func copyData(ctx context.Context, data, target string) (lacking *sqlite.IncompleteError, err error) {
 	release, err := folder.HoldDeletions(ctx, filepath.Join(data, blobsName))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
 
-	if err := sqlite.Copy(filepath.Join(data, databaseName), filepath.Join(target, databaseName)); err != nil {
-		return err
+	err = sqlite.Copy(filepath.Join(data, databaseName), filepath.Join(target, databaseName))
+	if err != nil && !errors.As(err, &lacking) {
+		return nil, err
 	}
-	return folder.Copy(ctx, data, target, append(sqlite.FileNames(databaseName), lockName)...)
+	return lacking, folder.Copy(ctx, data, target, append(sqlite.FileNames(databaseName), lockName)...)
 }

@@ -130,3 +130,17 @@ func TestARefusalOrAFailureLeavesNothing(t *testing.T) {
 		t.Errorf("these were left: %v, %v", left, err)
 	}
 }
+
+func TestACopyThatLacksWritesIsMadeAndSaysSo(t *testing.T) {
+	data, target := t.TempDir(), filepath.Join(t.TempDir(), "copy")
+	db, _ := open(t, data)
+	must(t, db.Write(t.Context(), table.Put(table.Item{Key: table.Key{Partition: "p", Sort: "s"}}, table.Absent)))
+	must(t, os.Truncate(filepath.Join(data, databaseName+"-log0"), 0))
+
+	if err := Make(t.Context(), data, target); err == nil || !strings.Contains(err.Error(), "was made, but the copy lacks the latest writes") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(filepath.Join(target, databaseName)); err != nil {
+		t.Error(err)
+	}
+}

@@ -8,6 +8,7 @@ package commitlog
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 
@@ -21,11 +22,13 @@ const (
 	switchBytes = reservedBytes * 3 / 4
 )
 
-// ErrDamaged reports that a record is missing or unreadable, and that later ones are not.
-var ErrDamaged = errors.New("a record is damaged")
-
 // ID tells a log from earlier ones at the same path. It is random, so that no record's contents can pose as a record.
 type ID uint32
+
+// NewID returns an id whose first byte is not zero, so that it is quick to search for among the zeros of a new file.
+func NewID() ID {
+	return ID(rand.Uint32() | 1) //nolint:gosec // This source is seeded by the system, and is not predictable.
+}
 
 // Log appends records. It serves one goroutine at a time.
 type Log struct {
@@ -38,7 +41,8 @@ type Log struct {
 
 // segment is one of the two files.
 type segment struct {
-	file *os.File
+	file  *os.File
+	label label
 	// end is where the next record goes, and last is the number of the one before it.
 	end, last int64
 }
@@ -49,46 +53,37 @@ func Paths(path string) [2]string {
 }
 
 // Create returns an empty log, whose first record gets the number 1. Its files are private to the user.
-// The id must be new.
 func Create(path string, id ID) (*Log, error) {
 	log, err := openFiles(path, id, os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return nil, err
 	}
-	log.current.reserve()
-	log.other.reserve()
-	if err := fsync.Folder(filepath.Dir(path)); err != nil {
+	if err := errors.Join(log.SetNeeded(false), fsync.Folder(filepath.Dir(path))); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
 	return log, nil
 }
 
-// Recover opens a log that was left behind, and returns the records after the released one, in order.
-// A record whose Append did not succeed may be the last of them. It is an error if one is missing before that.
-func Recover(path string, id ID, released int64) (*Log, []Record, error) {
-	contents, err := Read(path)
+// Resume opens a log that was left behind, given what Contents.Records returned without an error for the released number.
+func Resume(contents Contents, id ID, released int64, records []Record) (*Log, error) {
+	log, err := openFiles(contents.path, id, 0)
 	if err != nil {
-		return nil, nil, err
-	}
-	records, whole := contents.Records(id, released)
-	if !whole {
-		return nil, nil, ErrDamaged
-	}
-	log, err := openFiles(path, id, 0)
-	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	log.last, log.released = released+int64(len(records)), released
-	segments := [2]*segment{log.current, log.other}
+	segments := log.segments()
+	for i, s := range segments {
+		s.label, _, _ = readLabel(contents.files[i])
+	}
 	for _, record := range records {
 		log.current, log.other = segments[record.file], segments[1-record.file]
 		log.current.end, log.current.last = record.end, record.Number
 	}
 	// The last record may have been written and never synced, and is about to be relied on.
 	if err := fsync.Data(log.current.file); err != nil {
-		return nil, nil, errors.Join(err, log.Close())
+		return nil, errors.Join(err, log.Close())
 	}
-	return log, records, nil
+	return log, nil
 }
 
 func openFiles(path string, id ID, flags int) (*Log, error) {
@@ -101,17 +96,45 @@ func openFiles(path string, id ID, flags int) (*Log, error) {
 	if err != nil {
 		return nil, errors.Join(err, first.Close())
 	}
-	return &Log{id: id, current: &segment{file: first}, other: &segment{file: second}}, nil
+	return &Log{id: id, current: &segment{file: first, end: labelBytes}, other: &segment{file: second, end: labelBytes}}, nil
 }
 
-// reserve fills a new file with zeros. If that fails, as on a full disk, it costs only speed.
-func (s *segment) reserve() {
-	// After larger writes, Linux keeps the file in larger units, which makes each small write slower.
-	zeros := make([]byte, 16<<10)
-	for range reservedBytes / len(zeros) {
-		_, _ = s.file.Write(zeros)
+func (l *Log) segments() [2]*segment {
+	return [2]*segment{l.current, l.other}
+}
+
+// Reserve gives the files of an empty log their size. Where the disk has no room for that, they stay as they are.
+// From the next SetNeeded on, a file that is shorter counts as damaged.
+func (l *Log) Reserve() {
+	const unit = 16 << 10
+	zeros := make([]byte, unit)
+	for _, s := range l.segments() {
+		_, err := s.file.WriteAt(zeros[labelBytes:], labelBytes)
+		for at := int64(unit); at < reservedBytes && err == nil; at += unit {
+			_, err = s.file.WriteAt(zeros, at)
+		}
+		if err == nil && fsync.Data(s.file) == nil {
+			s.label.Size = reservedBytes
+		} else {
+			// It costs only speed, and the room is better left to others.
+			_ = s.file.Truncate(labelBytes)
+		}
 	}
-	_ = fsync.Data(s.file)
+}
+
+// SetNeeded notes in the files whether their owner's store depends on them. The owner can then tell
+// a log that was merely left over from one whose store has been lost or replaced.
+func (l *Log) SetNeeded(needed bool) error {
+	for _, s := range l.segments() {
+		s.label.Needed = needed
+		if _, err := s.file.WriteAt(s.label.frame(l.id), 0); err != nil {
+			return err
+		}
+		if err := fsync.Data(s.file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Append makes a record durable. After an error the record may still be recovered,
@@ -130,7 +153,7 @@ func (l *Log) Append(data []byte) error {
 
 	if l.current.end >= switchBytes && l.other.last <= l.released {
 		l.current, l.other = l.other, l.current
-		l.current.end = 0
+		l.current.end = labelBytes
 	}
 	return nil
 }
@@ -140,7 +163,7 @@ func (l *Log) Release(number int64) {
 	l.released = number
 }
 
-// Close leaves the files for Recover.
+// Close leaves the files for Resume.
 func (l *Log) Close() error {
 	return errors.Join(l.current.file.Close(), l.other.file.Close())
 }

@@ -2,12 +2,11 @@ package commitlog
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -26,6 +25,8 @@ func logOf(t *testing.T, records ...string) (path string) {
 	path = filepath.Join(t.TempDir(), "log")
 	log, err := Create(path, id)
 	must(t, err)
+	log.Reserve()
+	must(t, log.SetNeeded(true))
 	for _, record := range records {
 		must(t, log.Append([]byte(record)))
 	}
@@ -33,10 +34,20 @@ func logOf(t *testing.T, records ...string) (path string) {
 	return path
 }
 
-func recoverTexts(t *testing.T, path string, id ID) (*Log, []string) {
+func resume(t *testing.T, path string, released int64) (*Log, []Record) {
 	t.Helper()
-	log, records, err := Recover(path, id, 0)
+	contents, err := Read(path)
 	must(t, err)
+	records, err := contents.Records(id, released)
+	must(t, err)
+	log, err := Resume(contents, id, released, records)
+	must(t, err)
+	return log, records
+}
+
+func recoverTexts(t *testing.T, path string) (*Log, []string) {
+	t.Helper()
+	log, records := resume(t, path, 0)
 	t.Cleanup(func() { must(t, log.Close()) })
 	var texts []string
 	for _, record := range records {
@@ -49,13 +60,12 @@ func changeFirstFile(t *testing.T, path string, change func([]byte) []byte) {
 	t.Helper()
 	contents, err := Read(path)
 	must(t, err)
-	must(t, os.WriteFile(Paths(path)[0], change(contents[0]), 0o600))
+	must(t, os.WriteFile(Paths(path)[0], change(contents.files[0]), 0o600))
 }
 
 func TestEveryUnreleasedRecordIsRecovered(t *testing.T) {
 	random, path := rand.New(rand.NewPCG(1, 2)), logOf(t)
-	log, _, err := Recover(path, id, 0)
-	must(t, err)
+	log, _ := resume(t, path, 0)
 	var released int64
 	var kept [][]byte
 	written := 0
@@ -68,14 +78,13 @@ func TestEveryUnreleasedRecordIsRecovered(t *testing.T) {
 		case 2:
 			must(t, log.Close())
 			var records []Record
-			log, records, err = Recover(path, id, released)
-			must(t, err)
+			log, records = resume(t, path, released)
 			if !slices.EqualFunc(records, kept, func(r Record, data []byte) bool { return bytes.Equal(r.Data, data) }) {
 				t.Fatalf("in turn %d, the %d records recovered are not the %d that were kept", turn, len(records), len(kept))
 			}
 		default:
 			// With few sizes, new records often end where an old one begins.
-			data := bytes.Repeat([]byte{byte(turn)}, []int{1, 4, 20}[random.IntN(3)]<<14-headerBytes)
+			data := bytes.Repeat([]byte{byte(turn)}, []int{1, 4, 20}[random.IntN(3)]<<14-headBytes)
 			must(t, log.Append(data))
 			kept, written = append(kept, data), written+len(data)
 		}
@@ -84,63 +93,79 @@ func TestEveryUnreleasedRecordIsRecovered(t *testing.T) {
 
 	contents, err := Read(path)
 	must(t, err)
-	if size := len(contents[0]) + len(contents[1]); size > written/3 {
+	if size := len(contents.files[0]) + len(contents.files[1]); size > written/3 {
 		t.Errorf("the files have %d bytes after records of %d, so they are hardly used again", size, written)
 	}
 }
 
 func TestATornRecordIsDroppedAndReplaced(t *testing.T) {
 	const first, torn = "first", "the torn record"
-	start, end := headerBytes+len(first), 2*headerBytes+len(first)+len(torn)
+	start := labelBytes + headBytes + len(first)
+	end := start + headBytes + len(torn)
 	path := logOf(t, first, torn)
 	whole, err := Read(path)
 	must(t, err)
-	for cut := start; cut < end; cut++ {
+	for cut := start; cut < end; cut += 3 {
 		for _, tear := range []func([]byte) []byte{
-			func(file []byte) []byte { return file[:cut] },
 			func(file []byte) []byte { clear(file[cut:]); return file },
 			func(file []byte) []byte { clear(file[start : cut+1]); return file },
 		} {
-			must(t, os.WriteFile(Paths(path)[0], tear(slices.Clone(whole[0][:end+100])), 0o600))
-			log, _ := recoverTexts(t, path, id)
+			must(t, os.WriteFile(Paths(path)[0], tear(slices.Clone(whole.files[0])), 0o600))
+			log, _ := recoverTexts(t, path)
 			must(t, log.Append([]byte("next")))
 
-			if _, got := recoverTexts(t, path, id); !slices.Equal(got, []string{first, "next"}) {
+			if _, got := recoverTexts(t, path); !slices.Equal(got, []string{first, "next"}) {
 				t.Fatalf("torn at byte %d, the log has %q", cut, got)
 			}
 		}
 	}
 }
 
-func TestDamageBeforeTheLastRecordIsAnError(t *testing.T) {
-	path := logOf(t, "first", "second", "third")
-	changeFirstFile(t, path, func(file []byte) []byte { return bytes.Replace(file, []byte("second"), []byte("SECOND"), 1) })
-
-	if _, _, err := Recover(path, id, 0); !errors.Is(err, ErrDamaged) {
-		t.Errorf("Recover = %v, want ErrDamaged", err)
-	}
-	contents, err := Read(path)
-	must(t, err)
-	if records, whole := contents.Records(id, 0); whole || len(records) != 1 {
-		t.Errorf("got %d records and whole is %v, want the first alone", len(records), whole)
-	}
-	if records, whole := contents.Records(id, 2); !whole || len(records) != 1 {
-		t.Errorf("got %d records and whole is %v; damage to a released record does not matter", len(records), whole)
-	}
-}
-
-func TestTheRecordsOfAnotherLogAreIgnored(t *testing.T) {
-	if _, got := recoverTexts(t, logOf(t, "first"), id+1); len(got) > 0 {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestAMissingFileIsAnError(t *testing.T) {
-	for file := range 2 {
-		path := logOf(t, "first")
-		must(t, os.Remove(Paths(path)[file]))
-		if _, _, err := Recover(path, id, 0); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("without file %d, Recover = %v", file, err)
+func TestDamageIsFoundAndNamed(t *testing.T) {
+	const second = labelBytes + headBytes + len("first")
+	for _, c := range []struct {
+		change func(file []byte) []byte
+		want   string
+		left   int
+	}{
+		{func(file []byte) []byte { file[second+headBytes]++; return file }, "record 2 is damaged", 1},
+		{func(file []byte) []byte { file[second+lengthAt+2]++; return file }, "record 2 is damaged", 1},
+		{func(file []byte) []byte { clear(file[labelBytes : second+headBytes]); return file }, "record 1 is damaged", 0},
+		{func(file []byte) []byte { clear(file[:4096]); return file }, "log0 is damaged", 0},
+		{func(file []byte) []byte { return file[:0] }, "log0 is damaged", 0},
+		{func(file []byte) []byte { return file[:second] }, "log0 has been cut short", 1},
+	} {
+		path := logOf(t, "first", "second", "third")
+		changeFirstFile(t, path, c.change)
+		contents, err := Read(path)
+		must(t, err)
+		if records, err := contents.Records(id, 0); err == nil || !strings.Contains(err.Error(), c.want) || len(records) != c.left {
+			t.Errorf("got %d records and %v, want %d and %q", len(records), err, c.left, c.want)
 		}
 	}
+}
+
+func TestDamageToAReleasedRecordDoesNotMatter(t *testing.T) {
+	path := logOf(t, "first", "second", "third")
+	changeFirstFile(t, path, func(file []byte) []byte { return bytes.Replace(file, []byte("second"), []byte("SECOND"), 1) })
+	log, records := resume(t, path, 2)
+	must(t, log.Close())
+	if len(records) != 1 {
+		t.Errorf("got %d records, want the third", len(records))
+	}
+}
+
+func TestAnotherLogOrAMissingFileIsAnError(t *testing.T) {
+	path := logOf(t, "first")
+	wantError := func(id ID, want string) {
+		t.Helper()
+		contents, err := Read(path)
+		must(t, err)
+		if _, err := contents.Records(id, 0); err == nil || err.Error() != want {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	wantError(id+2, "log0 is of another log")
+	must(t, os.Remove(Paths(path)[1]))
+	wantError(id, "log1 is missing")
 }

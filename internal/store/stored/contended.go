@@ -47,7 +47,7 @@ func (b *batcher) prepare(next *batch) bool {
 	defer cancel()
 	// After a failure here the transaction goes ahead as it was, and meets the cause itself.
 	if left := time.Until(b.gatherUntil); left > 0 && next.isSmall() {
-		_ = backoff.Sleep(ctx, min(left, gatherStep))
+		b.prepared = backoff.Sleep(ctx, min(left, gatherStep)) != nil
 	} else {
 		_ = b.refresh(ctx, next.sharedKeys())
 		b.prepared = true

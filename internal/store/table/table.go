@@ -16,7 +16,8 @@ type Table interface {
 	// Get reads one item consistently, or returns ErrNotFound.
 	Get(ctx context.Context, key Key) (Item, error)
 
-	// Query reads one page of a partition consistently.
+	// Query reads one page of a partition consistently. It is not a snapshot: of the writes
+	// that end while it runs, it may show some items and not others, even of one transaction.
 	Query(ctx context.Context, query Range) (Page[Item], error)
 
 	// QueryIndex reads one page of an index partition. The index may lag behind the table.

@@ -36,14 +36,6 @@ func writeSyncedFile(path string, data io.Reader) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-func syncFile(path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0) //nolint:gosec // The store makes the path.
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
-
 // makeSyncedFolder durably creates a folder and its missing parents.
 func makeSyncedFolder(path string) error {
 	parent := filepath.Dir(path)

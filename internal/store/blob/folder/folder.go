@@ -77,7 +77,7 @@ func (s *Store) Link(ctx context.Context, existing, key string) error {
 	return s.create(ctx, key, func(scratch string) error {
 		if os.Link(s.path(existing), scratch) == nil {
 			// The file's count of links must be durable before its second name is.
-			return syncFile(scratch)
+			return fsync.File(scratch)
 		}
 		// Some file systems have no hard links.
 		data, err := s.Get(ctx, existing)

@@ -82,6 +82,7 @@ func BenchmarkBareChain(b *testing.B) {
 	log, err := commitlog.Create(tempPath(b), 1)
 	must(b, err)
 	b.Cleanup(func() { must(b, log.Close()) })
+	log.Reserve()
 	for number := int64(1); b.Loop(); number++ {
 		must(b, log.Append(stepData))
 		log.Release(number)

@@ -36,7 +36,13 @@ type files struct {
 }
 
 func openFiles(path string) (*Table, error) {
-	path, err := createPrivately(path)
+	logged, err := readLog(path)
+	if err == nil {
+		err = checkBelongsTo(path, logged)
+	}
+	if err == nil {
+		path, err = createPrivately(path)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +61,7 @@ func openFiles(path string) (*Table, error) {
 		}
 		conns = append(conns, reader)
 	}
-	log, recovered, err := openLog(writer, path+logSuffix)
+	log, recovered, err := openLog(writer, path, logged)
 	if err != nil {
 		return nil, errors.Join(err, closeAll(conns))
 	}
@@ -68,8 +74,11 @@ func openFiles(path string) (*Table, error) {
 
 // closeFiles leaves the database alone, with all items in it. If that fails, the commit log stays for the next Open.
 func (t *Table) closeFiles() error {
-	err := errors.Join(t.flush(), t.files.log.Close())
+	err := t.flush()
 	if err == nil {
+		err = t.files.log.SetNeeded(false)
+	}
+	if err = errors.Join(err, t.files.log.Close()); err == nil {
 		err = t.writer.use(context.Background(), (*conn).removeMark)
 	}
 	if err == nil {
@@ -77,6 +86,14 @@ func (t *Table) closeFiles() error {
 	}
 	// The writer goes first, since whoever holds it may be waiting for the others.
 	return errors.Join(err, t.writer.close(), t.checker.close(), t.readers.close())
+}
+
+// readLog reads the commit log beside a database, which need not exist.
+func readLog(path string) (commitlog.Contents, error) {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return commitlog.Read(path + logSuffix)
 }
 
 func uriOf(path string) string {

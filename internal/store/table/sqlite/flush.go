@@ -12,9 +12,10 @@ const (
 	maxFlushesBehind = 4
 )
 
-// startFlush flushes in the background, unless that is under way. If it fails, the rows stay pending, and makeRoom reports why.
+// startFlush flushes in the background, unless that is under way. After a failure the rows
+// stay pending, and only makeRoom, Shrink and Close try again, since they can report why.
 func (t *Table) startFlush() {
-	if t.flushing.TryLock() {
+	if !t.flushFailed.Load() && t.flushing.TryLock() {
 		go func() {
 			defer t.flushing.Unlock()
 			_ = t.flushLocked()
@@ -55,7 +56,7 @@ func (t *Table) flushLocked() error {
 		t.boundWAL(c)
 		return c.storeLogged(flushed)
 	})
-	if err != nil {
+	if t.flushFailed.Store(err != nil); err != nil {
 		return fmt.Errorf("flush: %w", err)
 	}
 

@@ -51,7 +51,7 @@ func checkSchema(c *conn) error {
 	return nil
 }
 
-// createSchema writes nothing to a database that has its schema, so one on a full disk can still be opened.
+// createSchema writes nothing to a database that has its schema, so one that has crashed on a full disk can still be opened.
 func createSchema(c *conn) error {
 	exists := false
 	err := c.query("SELECT 1 FROM sqlite_schema", func([]driver.Value) bool {

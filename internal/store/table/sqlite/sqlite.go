@@ -32,8 +32,9 @@ type Table struct {
 	record     []byte
 
 	// flushing is held during a flush, which may take committing.
-	flushing   sync.Mutex
-	flushBytes int64
+	flushing    sync.Mutex
+	flushBytes  int64
+	flushFailed atomic.Bool
 
 	closed atomic.Bool
 	close  func() error

@@ -2,10 +2,7 @@ package sqlite
 
 import (
 	"database/sql/driver"
-	"errors"
 	"fmt"
-	"io/fs"
-	"math/rand/v2"
 
 	"github.com/perdura/perdura/internal/store/commitlog"
 )
@@ -55,42 +52,4 @@ func (c *conn) storeLogged(p pending) error {
 		}
 		return c.run("UPDATE commit_log SET flushed = ?", p.commit)
 	})
-}
-
-// openLog goes on with the commit log that the database needs, or else gives it a new one.
-// After a crash it writes nothing, so it works on a full disk.
-func openLog(writer *conn, path string) (*commitlog.Log, pending, error) {
-	mark, err := writer.readMark()
-	if err != nil {
-		return nil, pending{}, err
-	}
-	if mark == nil {
-		log, err := createLog(writer, path)
-		return log, newPending(), err
-	}
-	log, records, err := commitlog.Recover(path, mark.id, mark.flushed)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, commitlog.ErrDamaged) {
-		return nil, pending{}, fmt.Errorf("its latest writes are in a commit log that cannot be used (%w); "+
-			"put the log's files back, or do without those writes by serving a copy made with `perdura backup`", err)
-	}
-	if err != nil {
-		return nil, pending{}, err
-	}
-	recovered, err := replay(mark.flushed, records)
-	if err != nil {
-		return nil, pending{}, errors.Join(err, log.Close())
-	}
-	return log, recovered, nil
-}
-
-func createLog(writer *conn, path string) (*commitlog.Log, error) {
-	id := commitlog.ID(rand.Uint32()) //nolint:gosec // This source is seeded by the system, and is not predictable.
-	log, err := commitlog.Create(path, id)
-	if err != nil {
-		return nil, err
-	}
-	if err := writer.writeMark(id); err != nil {
-		return nil, errors.Join(err, log.Close())
-	}
-	return log, nil
 }

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -102,7 +103,59 @@ func TestAnUnusableLogIsRefusedAndACopyDoesWithoutIt(t *testing.T) {
 		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "perdura backup") {
 			t.Errorf("Open = %v, want a refusal with the way out", err)
 		}
-		must(t, Copy(path, target))
+		if _, isIncomplete := errors.AsType[*IncompleteError](Copy(path, target)); !isIncomplete {
+			t.Error("Copy does not say that writes are lacking")
+		}
 		wantSorts(t, openAt(t, target), c.left...)
 	}
+}
+
+func TestALostWALIsMadeUpForByTheLog(t *testing.T) {
+	path := crashed(t)
+	must(t, os.Remove(path+walSuffix))
+	wantSorts(t, openAt(t, path), "flushed", "last", "pending")
+}
+
+func TestADatabaseWithoutTheFilesBesideItIsRefused(t *testing.T) {
+	path := crashed(t)
+	for _, name := range FileNames(path)[1:] {
+		must(t, os.Remove(name))
+	}
+	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "perdura.db-log0 is missing") {
+		t.Errorf("Open = %v", err)
+	}
+}
+
+func TestALostOrReplacedDatabaseIsRefusedAndNothingIsChanged(t *testing.T) {
+	older := tempPath(t)
+	must(t, openAt(t, older).Close())
+	for _, replace := range []func(path string) error{
+		func(string) error { return nil },
+		func(path string) error { return os.WriteFile(path, nil, 0o600) },
+		func(path string) error { return os.Rename(older, path) },
+	} {
+		path := crashed(t)
+		must(t, os.Rename(path, path+".away"))
+		must(t, replace(path))
+
+		if _, err := Open(path); !errors.Is(err, errNotTheLogsDatabase) {
+			t.Errorf("Open = %v, want a refusal", err)
+		}
+		must(t, os.Rename(path+".away", path))
+		wantSorts(t, openAt(t, path), "flushed", "last", "pending")
+	}
+}
+
+func TestACrashDuringCloseLeavesFilesThatOpen(t *testing.T) {
+	db := openTemp(t)
+	must(t, db.Write(t.Context(), create("a", 10)))
+	must(t, db.flush())
+	must(t, db.files.log.SetNeeded(false))
+	wantSorts(t, openAt(t, crash(t, db)), "a")
+
+	path := crash(t, db)
+	c, err := connect(uriOf(path), (*conn).removeMark)
+	must(t, err)
+	must(t, c.close())
+	wantSorts(t, openAt(t, path), "a")
 }
