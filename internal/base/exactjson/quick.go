@@ -58,11 +58,16 @@ func readsAlike(t reflect.Type, seen map[reflect.Type]bool) bool {
 		return true
 	}
 	seen[t] = true
+	methods := reflect.PointerTo(t)
+	// Only the second version calls these methods: its own, and those that an unnamed struct has by embedding.
+	if methods.Implements(reflect.TypeFor[jsonv2.UnmarshalerFrom]()) || t.Name() == "" && methods.NumMethod() > 0 {
+		return false
+	}
 	switch t.Kind() {
 	case reflect.Interface:
 		return t == reflect.TypeFor[any]()
 	case reflect.Map:
-		return readsAlike(t.Key(), seen) && readsAlike(t.Elem(), seen)
+		return isPlainKey(t.Key()) && readsAlike(t.Elem(), seen)
 	case reflect.Pointer, reflect.Slice, reflect.Array:
 		return readsAlike(t.Elem(), seen)
 	case reflect.Struct:
@@ -77,4 +82,10 @@ func readsAlike(t reflect.Type, seen map[reflect.Type]bool) bool {
 	default:
 		return t != reflect.TypeFor[json.Number]()
 	}
+}
+
+// isPlainKey reports whether a type is a string or an integer without methods.
+func isPlainKey(t reflect.Type) bool {
+	isInteger := reflect.Int <= t.Kind() && t.Kind() <= reflect.Uint64
+	return (isInteger || t.Kind() == reflect.String) && reflect.PointerTo(t).NumMethod() == 0
 }

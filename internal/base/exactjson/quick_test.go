@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"testing"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 type embedded struct{ Inner, Text string }
@@ -29,6 +31,20 @@ type everything struct {
 }
 
 type namedAny any
+
+// secondVersionOnly has a method that encoding/json does not know.
+type secondVersionOnly struct{ A int }
+
+func (s *secondVersionOnly) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	s.A = 99
+	return decoder.SkipValue()
+}
+
+// twoWayKey reads differently from text and from JSON.
+type twoWayKey string
+
+func (k *twoWayKey) UnmarshalText([]byte) error { *k = "text"; return nil }
+func (k *twoWayKey) UnmarshalJSON([]byte) error { *k = "json"; return nil }
 
 func agree[T any](t *testing.T, data []byte) {
 	t.Helper()
@@ -59,6 +75,10 @@ func FuzzQuickDecodingAgreesWithTheStandard(f *testing.F) {
 		agree[*string](t, data)
 		agree[json.RawMessage](t, data)
 		agree[json.Number](t, data)
+		agree[secondVersionOnly](t, data)
+		agree[map[twoWayKey]int](t, data)
+		agree[map[any]int](t, data)
+		agree[struct{ A struct{ twoWayKey } }](t, data)
 		agree[struct{ A namedAny }](t, data)
 		agree[struct {
 			A struct{ B int } `json:",embed"` //nolint:staticcheck // Only the second version knows this option.
