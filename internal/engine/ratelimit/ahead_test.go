@@ -145,3 +145,50 @@ func TestReservedCallsKeepToALimitByTheMinute(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallCallsDoNotStarveALargeOneThatCameLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const smallTokens, largeTokens = 100, 8000
+		limiter := ratelimit.NewLimiter(memory.New(), time.Now)
+		if err := limiter.Set(t.Context(), map[string]ratelimit.Limit{"m": {Tokens: 2_000_000}}); err != nil {
+			t.Fatal(err)
+		}
+		ask := func(id string, tokens int) time.Duration {
+			wait, err := limiter.Wait(t.Context(), "m", ratelimit.Caller{RunID: id, Key: id}, tokens)
+			if err != nil {
+				t.Error(err)
+			}
+			return wait
+		}
+		call := func(id string, tokens int) {
+			for wait := ask(id, tokens); wait > 0; wait = ask(id, tokens) {
+				time.Sleep(wait)
+			}
+		}
+		var callers sync.WaitGroup
+		defer callers.Wait()
+		smallCalls := 0
+		startSmall := func(count int) {
+			for range count {
+				smallCalls++
+				id := fmt.Sprint(smallCalls)
+				callers.Go(func() { call(id, smallTokens) })
+			}
+			synctest.Wait()
+		}
+
+		startSmall(20)
+		began := time.Now()
+		time.Sleep(ask("large", largeTokens) + 300*time.Millisecond)
+		startSmall(60)
+		callers.Go(func() {
+			if call("large", largeTokens); time.Since(began) > 2*time.Second {
+				t.Errorf("the large call waited for %s", time.Since(began))
+			}
+		})
+		for range 200 {
+			time.Sleep(50 * time.Millisecond)
+			startSmall(1)
+		}
+	})
+}

@@ -117,8 +117,9 @@ func (q *queue) ask(now run.Instant, had *turn, r *request) (next turn, granted 
 	soon := now
 	switch {
 	case interval > maxBurstInterval || opens > now:
-	case interval <= maxReservedInterval && next.At <= q.NextStart && !r.lostStart:
+	case interval <= maxReservedInterval && q.Limit.Tokens == 0 && next.At <= q.NextStart && !r.lostStart:
 		// No turn is left between the starts that have been given out and the caller's.
+		// Under a limit on tokens, the small calls' reservations could keep a large call out for good.
 		soon = now.Add(reservationSpan)
 	case spacing == 0:
 		soon = now.Add(burstSpan)
