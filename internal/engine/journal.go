@@ -34,7 +34,7 @@ type journal struct {
 	broken error
 }
 
-func newJournal(e *Engine, h run.Header) *journal {
+func newJournal(e *Engine, h *run.Header) *journal {
 	j := &journal{engine: e, runID: h.ID, incarnation: h.Incarnation, epoch: h.Epoch, history: history.New(), hidden: &redact.Set{}}
 	j.segment, j.position = h.Segment.Number, h.Segment.Start
 	j.appended.L = &j.mu

@@ -24,9 +24,9 @@ type lease struct {
 	lock chan struct{}
 }
 
-func newLease(e *Engine, claimed run.Header) *lease {
+func newLease(e *Engine, claimed *run.Header) *lease {
 	l := &lease{engine: e, holder: claimed.Holder, lock: make(chan struct{}, 1)}
-	l.latest.Store(&claimed)
+	l.latest.Store(claimed)
 	return l
 }
 

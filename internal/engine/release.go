@@ -239,24 +239,24 @@ func (s *session) releaseLease(change run.Change) error {
 
 // afterRelease passes on the news of a release. If any of that fails, the sweeper makes up for it.
 func (s *session) afterRelease(ctx context.Context, before *run.Header, formerWakeUp run.Instant) {
-	h := *s.lease.header()
+	h := s.lease.header()
 	s.keepWarm()
-	s.engine.observeRest(&h)
-	s.engine.traceRelease(before, &h)
+	s.engine.observeRest(h)
+	s.engine.traceRelease(before, h)
 	// Tidying comes last, so that it delays neither the run nor its parent.
-	defer s.engine.withdrawTurns(ctx, h)
+	defer s.engine.withdrawTurns(ctx, *h)
 	if formerWakeUp != h.LongWakeUp {
-		defer s.engine.cancelWakeUp(ctx, h, formerWakeUp)
+		defer s.engine.cancelWakeUp(ctx, *h, formerWakeUp)
 	}
 
 	if h.Finalizing {
-		_, err := s.engine.finalize(ctx, h)
+		_, err := s.engine.finalize(ctx, *h)
 		if err == nil {
 			return
 		}
-		s.engine.logger(&h).Warn("an ended run could not be finalized yet", "error", err)
+		s.engine.logger(h).Warn("an ended run could not be finalized yet", "error", err)
 	}
-	s.engine.announce(ctx, h)
+	s.engine.announce(ctx, *h)
 }
 
 // cancelWakeUp cancels a run's wake-up for a time that has not come. If that fails, the wake-up is harmless.

@@ -75,13 +75,14 @@ type session struct {
 }
 
 // runSession advances a run that has just been claimed, and releases it. The first claim has no journal to read.
-func (e *Engine) runSession(ctx context.Context, claimed run.Header) error {
+// The caller must not change the header afterwards.
+func (e *Engine) runSession(ctx context.Context, claimed *run.Header) error {
 	s := &session{engine: e, lease: newLease(e, claimed), journal: newJournal(e, claimed), loaded: claimed.Epoch == 1}
 	s.inboxAsOf = claimed.Due.Add(-e.config.Lease)
 	defer s.reserveMemory(ctx)()
 	s.resumeWarm(claimed)
 	defer s.parked.close()
-	s.suspect.Store(isSuspect(&claimed))
+	s.suspect.Store(isSuspect(claimed))
 	s.seat, s.began = seatFrom(ctx), time.Now()
 	defer s.bind(ctx)()
 	s.meter = &meter{ledger: e.ledger, lease: s.lease, ctx: s.store, settling: s.releasing, accountMu: make(chan struct{}, 1)}
@@ -97,7 +98,7 @@ func (e *Engine) runSession(ctx context.Context, claimed run.Header) error {
 		switch {
 		case errors.Is(err, errNewMessages), errors.Is(err, errControlled):
 		case errors.Is(err, errLeaseLost), errors.Is(err, run.ErrFenced):
-			e.logger(&claimed).Warn("another worker took over a run")
+			e.logger(claimed).Warn("another worker took over a run")
 			return nil
 		case err != nil:
 			return s.backOff(err)

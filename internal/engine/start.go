@@ -271,7 +271,7 @@ func (e *Engine) create(ctx context.Context, s *start, fresh run.Header) (run.He
 	if holder != "" && created && h.Holder == holder {
 		go e.workInBackground(worker, func(ctx context.Context) error {
 			defer e.holders.Delete(holder)
-			return e.runSession(ctx, h)
+			return e.runSession(ctx, &h)
 		})
 		return h, nil
 	}

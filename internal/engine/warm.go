@@ -109,7 +109,7 @@ func (e *Engine) shedWarmRuns() {
 
 // resumeWarm gives a session what this process has kept of its run. If another
 // claim came between, the history is still good as the start of the journal.
-func (s *session) resumeWarm(claimed run.Header) {
+func (s *session) resumeWarm(claimed *run.Header) {
 	kept := s.engine.warm.take(claimed.Incarnation)
 	if kept == nil {
 		return

@@ -175,10 +175,10 @@ func newStep[T any](name string, fn func(context.Context) (T, error), result *T,
 			return data, err
 		},
 	}
-	if do := step.Do; opts.OnReturn != nil {
+	if do, onReturn := step.Do, opts.OnReturn; onReturn != nil {
 		step.Do = func(ctx context.Context) ([]byte, error) {
 			result, err := do(ctx)
-			opts.OnReturn(ctx, result, err)
+			onReturn(ctx, result, err)
 			return result, err
 		}
 	}

@@ -163,14 +163,14 @@ func Start(ctx context.Context, config Config) *Execution {
 		reusables: newReusables(config.History),
 	}
 	x.announced = config.History.Inbox.LastSeq
-	x.currentHost.Store(&config.Host)
+	x.currentHost.Store(&x.config.Host)
 	x.steps, x.abort = context.WithCancel(context.WithoutCancel(ctx))
 
 	root := x.newRoot()
 	root.live = len(config.History.Branch("")) == 0
 	x.caughtUp = root.live
 	x.launch(root, func() {
-		output, err := config.Func(root, config.Input)
+		output, err := x.config.Func(root, x.config.Input)
 		root.checkAllVisited()
 		root.finish(output, err)
 	})
