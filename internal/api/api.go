@@ -85,20 +85,17 @@ type Config struct {
 // Handler serves the API.
 type Handler struct {
 	*router
-	starts *startService
 }
 
 // New returns the API's handler.
 func New(c Config) *Handler {
-	reports := &reporter{Logger: c.Logger}
-	audits := &auditor{Audit: c.Audit, Logger: c.Logger}
+	starts := newStartService(c)
+	reports, audits, runs := starts.reporter, starts.auditor, starts.runViewer
 	guards := &guard{reporter: reports, Engine: c.Engine, Members: c.Members, Keys: c.Keys, Sessions: c.Sessions, FollowTokens: c.FollowTokens}
 	r := newRouter(guards, audits, c.WaitSlots, c.Now)
 
 	webhooks := &webhookService{Catalog: c.Catalog, Studio: c.Studio, Triggers: c.Triggers, Now: c.Now, PublicURL: c.PublicURL}
-	runs := &runViewer{Engine: c.Engine, WholeResponses: c.WholeResponses}
 	workflows := &workflowViewer{Catalog: c.Catalog, Engine: c.Engine, Members: c.Members, webhooks: webhooks}
-	starts := &startService{runViewer: runs, auditor: audits, reporter: reports, Catalog: c.Catalog, Studio: c.Studio, Triggers: c.Triggers}
 
 	for _, service := range []interface{ register(*router) }{
 		starts,
@@ -148,5 +145,14 @@ func New(c Config) *Handler {
 	} {
 		service.register(r)
 	}
-	return &Handler{router: r, starts: starts}
+	return &Handler{router: r}
+}
+
+func newStartService(c Config) *startService {
+	return &startService{
+		runViewer: &runViewer{Engine: c.Engine, WholeResponses: c.WholeResponses},
+		auditor:   &auditor{Audit: c.Audit, Logger: c.Logger},
+		reporter:  &reporter{Logger: c.Logger},
+		Catalog:   c.Catalog, Studio: c.Studio, Triggers: c.Triggers,
+	}
 }

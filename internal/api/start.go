@@ -111,9 +111,19 @@ func (s *startService) startRun(ctx context.Context, in *startInput) (*startRepl
 	return s.replyWithStart(ctx, h, created, withChoices(ctx, s.Catalog, err))
 }
 
-// StartForHost starts a run for the host's own client, without the cost of HTTP and JSON. Its error is a *client.Error.
-func (handler *Handler) StartForHost(ctx context.Context, workflow string, request client.Request[json.RawMessage], wait time.Duration) (client.Run, error) {
-	s, ctx := handler.starts, withCaller(ctx, hostRole, &http.Request{})
+// HostStarter starts runs for the host's own client, without the cost of routes, HTTP and JSON.
+type HostStarter struct {
+	starts *startService
+}
+
+// NewHostStarter takes the configuration of the API whose starts it stands in for.
+func NewHostStarter(c Config) HostStarter {
+	return HostStarter{starts: newStartService(c)}
+}
+
+// Start starts a run as the owner. Its error is a *client.Error.
+func (host HostStarter) Start(ctx context.Context, workflow string, request client.Request[json.RawMessage], wait time.Duration) (client.Run, error) {
+	s, ctx := host.starts, withCaller(ctx, hostRole, &http.Request{})
 	h, created, err := s.start(ctx, workflow, 0, run.CauseAPI, request, wait)
 	started, err := s.replyWithStart(ctx, h, created, withChoices(ctx, s.Catalog, err))
 	if err != nil {

@@ -80,6 +80,7 @@ type App struct {
 
 	config  Config
 	handler func() *api.Handler
+	starter api.HostStarter
 	// stepServices are what the built-in steps of flows call, and stepValues add to the context of every step.
 	stepServices builtin.Services
 	stepValues   []func(context.Context) context.Context
@@ -105,13 +106,12 @@ func New(config Config) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.handler = sync.OnceValue(func() *api.Handler {
-		return api.New(api.Config{
-			Services: a.Services, Outbound: a.outbound, PublicURL: config.PublicURL, WholeResponses: config.WholeResponses,
-			WaitSlots: api.WaitSlots{Table: config.Table, Count: config.WaitingRequests}, Now: config.Now, Logger: config.Logger,
-			Metrics: config.Metrics,
-		})
-	})
+	apiConfig := api.Config{
+		Services: a.Services, Outbound: a.outbound, PublicURL: config.PublicURL, WholeResponses: config.WholeResponses,
+		WaitSlots: api.WaitSlots{Table: config.Table, Count: config.WaitingRequests}, Now: config.Now, Logger: config.Logger,
+		Metrics: config.Metrics,
+	}
+	a.handler, a.starter = sync.OnceValue(func() *api.Handler { return api.New(apiConfig) }), api.NewHostStarter(apiConfig)
 	return a, nil
 }
 

@@ -37,5 +37,5 @@ func (p inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // Start is found by sdk/client, which then starts runs without HTTP.
 func (p inProcess) Start(ctx context.Context, workflow string, request client.Request[json.RawMessage], wait time.Duration) (client.Run, error) {
-	return p.app.Handler().StartForHost(ctx, workflow, request, wait)
+	return p.app.starter.Start(ctx, workflow, request, wait)
 }
