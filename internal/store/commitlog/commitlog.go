@@ -77,9 +77,15 @@ func Resume(contents Contents, id ID, released int64, records []Record) (*Log, e
 	}
 	for _, record := range records {
 		log.current, log.other = segments[record.file], segments[1-record.file]
-		log.current.end, log.current.last = record.end, record.Number
+		// If the owner's store has lost records again, older ones can lie behind newer ones.
+		log.current.end, log.current.last = max(log.current.end, record.end), record.Number
 	}
-	// The last record may have been written and never synced, and is about to be relied on.
+	// The last record may never have been synced, and is about to be relied on. After a sync that failed, only a new write reaches the disk.
+	if len(records) > 0 {
+		last := records[len(records)-1]
+		frame := appendFrame(nil, id, last.Number, last.Data)
+		_, _ = log.current.file.WriteAt(frame, last.end-int64(len(frame))) // A full disk must not prevent reads.
+	}
 	if err := fsync.Data(log.current.file); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}

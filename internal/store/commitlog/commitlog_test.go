@@ -169,3 +169,25 @@ func TestAnotherLogOrAMissingFileIsAnError(t *testing.T) {
 	must(t, os.Remove(Paths(path)[1]))
 	wantError(id, "log1 is missing")
 }
+
+func TestRecordsThatAreNeededAgainAreNotOverwritten(t *testing.T) {
+	const perFile = 4
+	path, data := logOf(t), make([]byte, switchBytes/perFile)
+	log, _ := resume(t, path, 0)
+	for number := range int64(2*perFile + 1) {
+		must(t, log.Append(data))
+		log.Release(number)
+	}
+	must(t, log.Close())
+
+	// The last record has replaced the first, and the store has gone back to just after that one.
+	log, _ = resume(t, path, 1)
+	must(t, log.Append(data))
+	must(t, log.Close())
+
+	log, records := resume(t, path, 1)
+	must(t, log.Close())
+	if want := 2*perFile + 1; len(records) != want {
+		t.Errorf("got %d records, want %d", len(records), want)
+	}
+}

@@ -1,7 +1,6 @@
 package commitlog
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -29,11 +28,6 @@ func Read(path string) (Contents, error) {
 		}
 	}
 	return contents, nil
-}
-
-// Equal reports whether two reads of a log found the same.
-func (c Contents) Equal(other Contents) bool {
-	return slices.EqualFunc(c.files[:], other.files[:], bytes.Equal)
 }
 
 // Needed reports whether either file says so. See Log.SetNeeded.

@@ -1,8 +1,10 @@
 package sqlite
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/perdura/perdura/internal/store/commitlog"
 )
@@ -19,65 +21,57 @@ func (e *IncompleteError) Error() string {
 // Copy writes the table at path, as it was at one moment during the call, to the new file target, and syncs that.
 // The target needs no other file. Another process may be using the table, and is not held up.
 // With an *IncompleteError, the target has the table as it was at an earlier moment.
-func Copy(path, target string) error {
-	lacking, err := copyTable(path, target)
+func Copy(path, target string) (err error) {
+	// A log that changes while it is read can seem damaged, but not time after time.
+	const tries = 5
+	for try := 1; ; try++ {
+		err = copyOnce(path, target)
+		_, isIncomplete := errors.AsType[*IncompleteError](err)
+		if try == tries || !isIncomplete && !errors.Is(err, errNotTheLogsDatabase) {
+			break
+		}
+		_ = os.Remove(target) // If it stays, the next try says so.
+	}
 	if err != nil {
 		return fmt.Errorf("copy database %s: %w", path, err)
-	}
-	if lacking != nil {
-		return lacking
 	}
 	return nil
 }
 
-func copyTable(path, target string) (lacking *IncompleteError, _ error) {
+func copyOnce(path, target string) error {
 	// The log is read first. Whatever is overwritten in it by then has been flushed, and so is in the database.
 	logged, err := readLog(path)
+	if err == nil {
+		err = checkBelongsTo(path, logged)
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	source, err := connect(uriOf(path)+"?mode=ro", checkSchema)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if target, err = createPrivately(target); err == nil {
 		err = source.run("VACUUM INTO ?", target)
 	}
 	if err = errors.Join(err, source.close()); err != nil {
-		return nil, err
+		return err
 	}
 	copied, err := connect(uriOf(target))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	lacking, err = copied.absorb(logged)
-	if err = errors.Join(err, copied.close()); err != nil || lacking == nil {
-		return nil, err
-	}
-
-	// A log that is in use can seem damaged, when all that the copy lacks was written after the call began.
-	again, err := readLog(path)
-	if err != nil || !again.Equal(logged) {
-		return nil, err
-	}
-	return lacking, nil
+	err = copied.absorb(logged)
+	return cmp.Or(copied.close(), err)
 }
 
 // absorb stores the records of its commit log that a database lacks, up to any gap, after which it needs no log.
-func (c *conn) absorb(logged commitlog.Contents) (lacking *IncompleteError, _ error) {
+func (c *conn) absorb(logged commitlog.Contents) error {
 	mark, err := c.readMark()
-	switch {
-	case err != nil:
-		return nil, err
-	case mark == nil && logged.Needed():
-		return &IncompleteError{Cause: errNotTheLogsDatabase}, nil
-	case mark == nil:
-		return nil, nil
+	if err != nil || mark == nil {
+		return err
 	}
-	records, err := logged.Records(mark.id, mark.flushed)
-	if err != nil {
-		lacking = &IncompleteError{Cause: err}
-	}
+	records, damage := logged.Records(mark.id, mark.flushed)
 	missing, err := replay(mark.flushed, records)
 	if err == nil {
 		err = c.storeLogged(missing)
@@ -85,5 +79,8 @@ func (c *conn) absorb(logged commitlog.Contents) (lacking *IncompleteError, _ er
 	if err == nil {
 		err = c.removeMark()
 	}
-	return lacking, err
+	if err == nil && damage != nil {
+		return &IncompleteError{Cause: damage}
+	}
+	return err
 }

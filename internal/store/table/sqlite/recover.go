@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"database/sql/driver"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,16 +45,29 @@ func versionInFile(path string) (uint32, error) {
 }
 
 // openLog goes on with the commit log that the database needs, or else gives it a new one.
-// After a crash it writes nothing, so it works on a full disk.
-func openLog(writer *conn, path string, logged commitlog.Contents) (*commitlog.Log, pending, error) {
+// After a crash it needs no room on the disk.
+func openLog(writer *conn, path string, logged commitlog.Contents) (log *commitlog.Log, rows pending, _ error) {
 	mark, err := writer.readMark()
-	if err != nil {
-		return nil, pending{}, err
+	if err == nil {
+		// The mark may have been written and never synced, and is about to be relied on.
+		err = fsync.File(path + walSuffix)
 	}
-	if mark == nil {
-		log, err := createLog(writer, path)
-		return log, newPending(), err
+	switch {
+	case err != nil:
+	case mark == nil:
+		rows = newPending()
+		log, err = createLog(writer, path)
+	default:
+		log, rows, err = resumeLog(*mark, logged)
 	}
+	if err == nil && !logged.Needed() && writer.copyWAL() {
+		// Without this, checkBelongsTo has nothing to go by, which is no reason not to start.
+		_ = log.SetNeeded(true)
+	}
+	return log, rows, err
+}
+
+func resumeLog(mark logMark, logged commitlog.Contents) (*commitlog.Log, pending, error) {
 	records, err := logged.Records(mark.id, mark.flushed)
 	if err != nil {
 		return nil, pending{}, fmt.Errorf("its latest writes cannot be read from its commit log, as %w; "+
@@ -63,10 +75,6 @@ func openLog(writer *conn, path string, logged commitlog.Contents) (*commitlog.L
 	}
 	recovered, err := replay(mark.flushed, records)
 	if err != nil {
-		return nil, pending{}, err
-	}
-	// The last flush may have been written and never synced, and its records are about to be overwritten.
-	if err := fsync.File(path + walSuffix); err != nil {
 		return nil, pending{}, err
 	}
 	log, err := commitlog.Resume(logged, mark.id, mark.flushed, records)
@@ -80,21 +88,9 @@ func createLog(writer *conn, path string) (*commitlog.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A reader in another process can keep the mark from being copied out of the WAL. Then checkBelongsTo has nothing to go by.
-	inFile := false
-	if err = writer.writeMark(id); err == nil {
-		err = writer.query("PRAGMA wal_checkpoint(PASSIVE)", func(values []driver.Value) bool {
-			busy, frames, copied := column[int64](values, 0), column[int64](values, 1), column[int64](values, 2)
-			inFile = busy == 0 && copied == frames
-			return false
-		})
-	}
-	if err == nil {
-		log.Reserve()
-		err = log.SetNeeded(inFile)
-	}
-	if err != nil {
+	if err := writer.writeMark(id); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
+	log.Reserve()
 	return log, nil
 }

@@ -141,6 +141,9 @@ func TestALostOrReplacedDatabaseIsRefusedAndNothingIsChanged(t *testing.T) {
 		if _, err := Open(path); !errors.Is(err, errNotTheLogsDatabase) {
 			t.Errorf("Open = %v, want a refusal", err)
 		}
+		if err := Copy(path, tempPath(t)); !errors.Is(err, errNotTheLogsDatabase) {
+			t.Errorf("Copy = %v, want a refusal", err)
+		}
 		must(t, os.Rename(path+".away", path))
 		wantSorts(t, openAt(t, path), "flushed", "last", "pending")
 	}
@@ -151,7 +154,11 @@ func TestACrashDuringCloseLeavesFilesThatOpen(t *testing.T) {
 	must(t, db.Write(t.Context(), create("a", 10)))
 	must(t, db.flush())
 	must(t, db.files.log.SetNeeded(false))
-	wantSorts(t, openAt(t, crash(t, db)), "a")
+	resumed := openAt(t, crash(t, db))
+	wantSorts(t, resumed, "a")
+	if logged, err := readLog(resumed.files.database); err != nil || !logged.Needed() {
+		t.Errorf("the resumed log is not marked as needed: %v", err)
+	}
 
 	path := crash(t, db)
 	c, err := connect(uriOf(path), (*conn).removeMark)

@@ -57,6 +57,16 @@ func (t *Table) checkpoint(writer *conn, mode string) error {
 	return writer.run("PRAGMA wal_checkpoint(" + mode + ")")
 }
 
+// copyWAL reports whether it could copy all of the WAL into the file. A full disk prevents that, as may a reader in another process.
+func (c *conn) copyWAL() (copiedAll bool) {
+	err := c.query("PRAGMA wal_checkpoint(PASSIVE)", func(values []driver.Value) bool {
+		busy, frames, copied := column[int64](values, 0), column[int64](values, 1), column[int64](values, 2)
+		copiedAll = busy == 0 && copied == frames
+		return false
+	})
+	return err == nil && copiedAll
+}
+
 func (f *files) walBytes() int64 {
 	info, err := os.Stat(f.database + walSuffix)
 	if err != nil {
