@@ -68,7 +68,9 @@ func readsAlike(t reflect.Type, seen map[reflect.Type]bool) bool {
 		return t == reflect.TypeFor[any]()
 	case reflect.Map:
 		return isPlainKey(t.Key()) && readsAlike(t.Elem(), seen)
-	case reflect.Pointer, reflect.Slice, reflect.Array:
+	case reflect.Pointer:
+		return t.Name() == "" && readsAlike(t.Elem(), seen)
+	case reflect.Slice, reflect.Array:
 		return readsAlike(t.Elem(), seen)
 	case reflect.Struct:
 		for field := range t.Fields() {

@@ -32,6 +32,8 @@ type everything struct {
 
 type namedAny any
 
+type namedPointer *twoWayKey
+
 // secondVersionOnly has a method that encoding/json does not know.
 type secondVersionOnly struct{ A int }
 
@@ -78,6 +80,7 @@ func FuzzQuickDecodingAgreesWithTheStandard(f *testing.F) {
 		agree[secondVersionOnly](t, data)
 		agree[map[twoWayKey]int](t, data)
 		agree[map[any]int](t, data)
+		agree[struct{ A namedPointer }](t, data)
 		agree[struct{ A struct{ twoWayKey } }](t, data)
 		agree[struct{ A namedAny }](t, data)
 		agree[struct {
