@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -23,6 +24,8 @@ import (
 // endpoint is the stand-in, which also keeps the path and body of the last request.
 type endpoint struct {
 	standin.Provider
+	// mu orders the request after a dropped one, which comes on another connection.
+	mu   sync.Mutex
 	last string
 	// took is how long the last run waited.
 	took time.Duration
@@ -30,7 +33,9 @@ type endpoint struct {
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
+	e.mu.Lock()
 	e.last = r.URL.Path + " " + string(body)
+	e.mu.Unlock()
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	e.Provider.ServeHTTP(w, r)
 }
