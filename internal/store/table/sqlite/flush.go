@@ -25,7 +25,7 @@ func (t *Table) startFlush() {
 
 // makeRoom bounds the memory of the pending rows, and the size of the commit log.
 func (t *Table) makeRoom() error {
-	isFull := func() bool { return t.view.Load().bytes() >= maxFlushesBehind*t.flushBytes }
+	isFull := func() bool { return t.view.Load().bytes >= maxFlushesBehind*t.flushBytes }
 	if !isFull() {
 		return nil
 	}

@@ -13,10 +13,8 @@ const treeDegree = 8
 // They hide the database's rows of the same keys. Once readers can see it, it does not change.
 type pending struct {
 	rows *btree.Map[string, *row]
-	// commit is the number of the latest commit, and written counts the bytes of all commits since the table was opened.
-	commit, written int64
-	// flushed is what written was at the latest commit that the database has.
-	flushed int64
+	// commit is the number of the latest commit, and bytes the size of those that the database does not have.
+	commit, bytes int64
 }
 
 func newPending() pending {
@@ -29,7 +27,7 @@ func replay(after int64, records []commitlog.Record) (pending, error) {
 	p.commit = after
 	for _, record := range records {
 		p.commit = record.Number
-		p.written += int64(len(record.Data))
+		p.bytes += int64(len(record.Data))
 		for rest := record.Data; len(rest) > 0; {
 			r, remainder, err := cutRow(rest)
 			if err != nil {
@@ -54,15 +52,10 @@ func (p pending) put(r *row) {
 	p.rows.Set(r.key, r)
 }
 
-// bytes is the size of the commits that the database does not have.
-func (p pending) bytes() int64 {
-	return p.written - p.flushed
-}
-
 // without returns what is left once an earlier state has been flushed.
 func (p pending) without(earlier pending) pending {
 	left := newPending()
-	left.commit, left.written, left.flushed = p.commit, p.written, earlier.written
+	left.commit, left.bytes = p.commit, p.bytes-earlier.bytes
 	for key, r := range p.rows.Scan {
 		if r.commit > earlier.commit {
 			left.rows.Load(key, r)

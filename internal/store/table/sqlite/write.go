@@ -67,9 +67,9 @@ func (t *Table) commit(group []*request) ([]*request, error) {
 			return group, err
 		}
 	}
-	after.written += int64(len(t.record))
+	after.bytes += int64(len(t.record))
 	t.view.Store(after)
-	if after.bytes() >= t.flushBytes {
+	if after.bytes >= t.flushBytes {
 		t.startFlush()
 	}
 	return group, nil
