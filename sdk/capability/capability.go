@@ -24,9 +24,9 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/base/redact"
 	"github.com/perdura/perdura/internal/flow/action"
-	"github.com/perdura/perdura/internal/flow/document"
 	"github.com/perdura/perdura/internal/flow/form"
 	"github.com/perdura/perdura/sdk/workflow"
 )
@@ -149,7 +149,11 @@ func describe[In, Out any](name string, options Options) Capability {
 }
 
 func decode[In any](data any) (input In, err error) {
-	if err := document.Convert(data, &input); err != nil {
+	encoded, err := exactjson.Encode(data)
+	if err == nil {
+		input, err = exactjson.Decode[In](encoded, false)
+	}
+	if err != nil {
 		return input, workflow.NonRetryable(fmt.Errorf("the input does not fit: %w", err))
 	}
 	return input, nil

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/base/i18n"
 	"github.com/perdura/perdura/internal/flow/document"
 	"github.com/perdura/perdura/internal/flow/value"
@@ -184,9 +185,7 @@ func (f *fitting) object(schema *Schema, data map[string]any, at []string) map[s
 		case fallback == nil && slices.Contains(schema.Required, name):
 			f.report(problem.New(problem.Missing, problem.Below(at, name), "is required"))
 		case fallback != nil && !f.written:
-			var filled any
-			_ = document.Decode(fallback, &filled) // This package encoded it.
-			object[name] = filled
+			object[name], _ = exactjson.Decode[any](fallback, false) // This package encoded it.
 		}
 	}
 	return object
