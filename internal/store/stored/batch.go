@@ -177,7 +177,8 @@ func (b *batch) add(w *writer) error {
 	if err != nil {
 		return err
 	}
-	own, origins, shared := slices.Clip(b.own), slices.Clip(b.origins), slices.Clone(b.shared)
+	// Appending changes nothing that the batch holds.
+	own, origins, shared := b.own, b.origins, slices.Clone(b.shared)
 	for position, write := range writes {
 		write.Hot = w.isShared(position)
 		earlier := slices.IndexFunc(shared, func(other table.Write) bool { return other.Item.Key == write.Item.Key })
@@ -191,11 +192,12 @@ func (b *batch) add(w *writer) error {
 			shared[earlier] = write
 		}
 	}
-	if err := table.CheckWrites(slices.Concat(own, shared)); err != nil {
+	all := append(own, shared...) //nolint:gocritic // The batch keeps the grown array, which saves a copy for each member.
+	if err := table.CheckWrites(all); err != nil {
 		return err
 	}
 
-	b.members, b.own, b.origins, b.shared = append(b.members, w), own, origins, shared
+	b.members, b.own, b.origins, b.shared = append(b.members, w), all[:len(own)], origins, shared
 	for _, write := range shared {
 		if b.after[write.Item.Key] = write.Item; write.Delete {
 			b.after[write.Item.Key] = table.Item{Key: write.Item.Key}

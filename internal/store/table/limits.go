@@ -65,12 +65,13 @@ func CheckWrites(writes []Write) error {
 		return fmt.Errorf("%w: %d writes, want 1 to %d", ErrInvalid, len(writes), MaxWrites)
 	}
 	total := 0
-	for position, write := range writes {
+	for position := range writes {
+		write := &writes[position]
 		if err := write.check(); err != nil {
 			return err
 		}
-		for _, earlier := range writes[:position] {
-			if earlier.Item.Key == write.Item.Key {
+		for earlier := range position {
+			if writes[earlier].Item.Key == write.Item.Key {
 				return fmt.Errorf("%w: two writes to one item", ErrInvalid)
 			}
 		}
@@ -82,7 +83,7 @@ func CheckWrites(writes []Write) error {
 	return nil
 }
 
-func (w Write) check() error {
+func (w *Write) check() error {
 	if err := w.Item.Key.Check(); err != nil || w.Delete {
 		return err
 	}
