@@ -31,20 +31,32 @@ var endingsByLastLetter = func() (endings [256][]string) {
 
 // IsCredentialName reports whether a field, header or parameter of this name usually holds a credential.
 func IsCredentialName(name string) bool {
-	if len(name) > maxNameBytes {
+	end := endOfLetters(name, len(name))
+	if end == 0 || len(name) > maxNameBytes {
 		return false
 	}
-	var buffer [maxNameBytes]byte
-	letters := buffer[:0]
-	for i := range len(name) {
-		if isAlphanumeric(name[i]) {
-			letters = append(letters, name[i]|0x20)
+	hasEnding := func(ending string) bool { return lettersEndWith(name, ending) }
+	return slices.ContainsFunc(endingsByLastLetter[name[end-1]|0x20], hasEnding) && !slices.ContainsFunc(publicTokens, hasEnding)
+}
+
+// lettersEndWith compares only the letters and digits of a name, in lower case.
+func lettersEndWith(name, ending string) bool {
+	end := len(name)
+	for i := len(ending) - 1; i >= 0; i-- {
+		if end = endOfLetters(name, end); end == 0 || name[end-1]|0x20 != ending[i] {
+			return false
 		}
+		end--
 	}
-	endsWith := func(ending string) bool {
-		return len(letters) >= len(ending) && string(letters[len(letters)-len(ending):]) == ending
+	return true
+}
+
+// endOfLetters returns the position after the last letter or digit before end, or zero.
+func endOfLetters(name string, end int) int {
+	for end > 0 && !isAlphanumeric(name[end-1]) {
+		end--
 	}
-	return len(letters) > 0 && slices.ContainsFunc(endingsByLastLetter[letters[len(letters)-1]], endsWith) && !slices.ContainsFunc(publicTokens, endsWith)
+	return end
 }
 
 var authorizationSchemes = []string{"bearer", "basic", "token"}
@@ -66,11 +78,10 @@ func credentialsInJSON(document string) (values []Value) {
 	// key is the last key, and its value starts at valueAt.
 	key, valueAt := "", -1
 	for end := 0; ; {
-		gap := strings.IndexByte(document[end:], '"')
-		if gap < 0 {
+		start := skip(document, end, func(c byte) bool { return c != '"' })
+		if start == len(document) {
 			return values
 		}
-		start := end + gap
 		var text string
 		text, end = stringAt(document, start)
 		switch afterColon, isKey := cutColon(document, end); {
