@@ -52,6 +52,7 @@ var lines = []line{
 	},
 	{title: "flows of three http steps, started in batches", target: "2,200 a second", measure: threeRequests},
 	{title: "webhooks of 100 KB, to a flow that returns one field", target: "1,000 a second", measure: webhooksFor(pickingFlow)},
+	{title: "the same, with a filter and a tag from the body", target: "1,000 a second", isNew: true, measure: webhooksFor(filteringFlow)},
 	{title: "webhooks of 100 KB, to a flow that returns all of its trigger", target: "1,000 a second", measure: webhooksFor(echoingFlow)},
 }
 

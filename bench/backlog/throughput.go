@@ -31,11 +31,19 @@ steps:
   - {id: second, type: http, url: %[1]q, body: {id: {$var: first.body.id}}}
   - {id: third, type: http, url: %[1]q, body: {id: {$var: second.body.id}}}`
 
-// These take a webhook. The second stores it twice more, as the trigger has the body under two names.
+// These take a webhook. The last stores it twice more, as the trigger has the body under two names.
 const (
 	pickingFlow = `
 name: measured
 trigger: {type: webhook}
+steps:
+  - {id: seen, type: set, value: {$var: trigger.body.commits.799.sha}}
+output: {$var: seen.value}`
+
+	filteringFlow = `
+name: measured
+trigger: {type: webhook, when: {left: {$var: trigger.body.action}, op: eq, right: pushed}}
+tags: {action: {$var: trigger.body.action}}
 steps:
   - {id: seen, type: set, value: {$var: trigger.body.commits.799.sha}}
 output: {$var: seen.value}`

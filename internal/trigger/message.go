@@ -111,7 +111,7 @@ func (t *Triggers) match(ctx context.Context, m Message) (targets []target, err 
 		if m.reportsTrouble() && m.Chain.visitTo(troublePlace(doc.Value.Target.Workflow)) != "" {
 			continue
 		}
-		when := decodeValue(doc.Value.When)
+		when := decodeValue[any](doc.Value.When)
 		if seen.data == nil && when != nil {
 			seen.data = m.variables()
 		}

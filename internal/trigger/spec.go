@@ -9,6 +9,7 @@ import (
 
 	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/run"
+	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/flow"
 	"github.com/perdura/perdura/internal/flow/document"
 	"github.com/perdura/perdura/internal/flow/value"
@@ -98,8 +99,8 @@ func (topic Topic) check() error {
 }
 
 // decodeValue reads JSON that is known to be valid. Empty means null.
-func decodeValue(data []byte) (decoded any) {
-	_ = document.Decode(data, &decoded)
+func decodeValue[T any](data []byte) T {
+	decoded, _ := exactjson.Decode[T](data, false)
 	return decoded
 }
 
@@ -117,7 +118,7 @@ func checkFilter(condition any) error {
 	return append(problems, value.CheckCondition(condition, at)...).Err()
 }
 
-// subject is the JSON that filters see as `trigger.`. It is decoded only if there is a filter, and once.
+// subject is the JSON that filters see as `trigger.`. Only the parts that they refer to are decoded.
 type subject struct {
 	data  []byte
 	scope value.Scope
@@ -128,7 +129,7 @@ func (s *subject) passes(when any) bool {
 		return true
 	}
 	if s.scope == nil {
-		s.scope = value.Scope{"trigger": decodeValue(s.data)}
+		s.scope = value.Scope{"trigger": decodeValue[exactjson.Lazy](s.data).Value}
 	}
 	return value.Matches(when, s.scope)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/run"
 	"github.com/perdura/perdura/internal/flow"
-	"github.com/perdura/perdura/internal/flow/document"
 )
 
 // inspect checks the input of a start, and works out what the flow's tags and control need from it.
@@ -15,9 +14,13 @@ func inspect(f *flow.Flow, data []byte, cause run.CauseKind) (inspection engine.
 	if f.Trigger.InputForm() == nil && f.Control == nil && len(f.Tags) == 0 {
 		return inspection, nil
 	}
-	var input any
-	if err := document.Decode(data, &input); err != nil {
+	decoded, err := exactjson.Decode[exactjson.Lazy](data, false)
+	if err != nil {
 		return inspection, err
+	}
+	input := decoded.Value
+	if f.Trigger.InputForm() != nil {
+		input = exactjson.Unpack(input)
 	}
 	input, files, err := f.Trigger.TakeFiles(input)
 	if err != nil {
