@@ -135,7 +135,7 @@ func (s *collectionService) addDocument(ctx context.Context, in *addDocumentInpu
 	if err == nil {
 		_, err = upkeep.Cancel(ctx, s.Engine, before.Change.Run)
 	}
-	return replyWith(viewListedRun(h), err)
+	return replyWith(viewListedRun(*h), err)
 }
 
 func (s *collectionService) checkTakesDocuments(ctx context.Context, name string) error {

@@ -118,5 +118,5 @@ func (s *editorService) testStep(ctx context.Context, in *testInput) (*startRepl
 		return nil, err
 	}
 	h, created, err := s.Studio.Test(ctx, actorOf(ctx), request)
-	return s.replyWithStart(ctx, h, created, err)
+	return s.replyWithStart(ctx, &h, created, err)
 }

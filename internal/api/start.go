@@ -46,7 +46,7 @@ func (s *startService) register(r *router) {
 // It reports whether it created the run.
 func (s *startService) start(
 	ctx context.Context, name string, version int, kind run.CauseKind, request client.Request[json.RawMessage], wait time.Duration,
-) (run.Header, bool, error) {
+) (*run.Header, bool, error) {
 	budget, err := amountOf("budget", request.Budget)
 	if err == nil {
 		err = catalog.CheckPublic(name)
@@ -55,11 +55,11 @@ func (s *startService) start(
 		err = s.checkWithinDefault(ctx, name, request)
 	}
 	if err != nil {
-		return run.Header{}, false, err
+		return nil, false, err
 	}
 	cause, err := s.Triggers.Continue(ctx, requestOf(ctx), name, run.Cause{Kind: kind, Source: access.FromContext(ctx).Member.Label()})
 	if err != nil {
-		return run.Header{}, false, err
+		return nil, false, err
 	}
 	// A run by hand may be started on the webhook's sample, which only those who read the workflow are shown.
 	var filesFrom []string
@@ -223,7 +223,7 @@ func (s *startService) startBatch(ctx context.Context, in *batchInput) (*reply[w
 				if err != nil {
 					results[i].Error = s.problemFor(ctx, err)
 				} else {
-					results[i] = wire.BatchResult[client.Run, client.Error]{Run: new(viewListedRun(h)), Created: created}
+					results[i] = wire.BatchResult[client.Run, client.Error]{Run: new(viewListedRun(*h)), Created: created}
 				}
 			}
 		})

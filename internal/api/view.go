@@ -102,13 +102,13 @@ func viewFailure(failure *run.Failure) *client.Failure {
 	return &client.Failure{Step: failure.Step, Message: failure.Message, Stack: failure.Stack, NonRetryable: failure.NonRetryable}
 }
 
-func (s *runViewer) replyWithStart(ctx context.Context, h run.Header, created bool, err error) (*startReply[client.Run], error) {
+func (s *runViewer) replyWithStart(ctx context.Context, h *run.Header, created bool, err error) (*startReply[client.Run], error) {
 	if err != nil {
 		return nil, err
 	}
 	if created && !h.Status.Ended() && h.Status != run.Paused {
-		return &startReply[client.Run]{Status: startStatus(true), Body: viewRun(h)}, nil
+		return &startReply[client.Run]{Status: startStatus(true), Body: viewRun(*h)}, nil
 	}
-	view, err := s.viewWholeRun(ctx, h)
+	view, err := s.viewWholeRun(ctx, *h)
 	return &startReply[client.Run]{Status: startStatus(created), Body: view}, err
 }

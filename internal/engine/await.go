@@ -16,21 +16,23 @@ func (e *Engine) Await(ctx context.Context, runID string, wait time.Duration) (r
 	if err != nil {
 		return h, err
 	}
-	return e.await(ctx, changes, h, wait)
+	latest, err := e.await(ctx, changes, &h, wait)
+	return *latest, err
 }
 
 // StartAndAwait is Start followed by Await. Where this process works on the run, it reads nothing.
-func (e *Engine) StartAndAwait(ctx context.Context, request StartRequest, wait time.Duration) (h run.Header, created bool, err error) {
+// The caller must not change the header.
+func (e *Engine) StartAndAwait(ctx context.Context, request StartRequest, wait time.Duration) (h *run.Header, created bool, err error) {
 	if wait <= 0 {
-		return e.Start(ctx, request)
+		return e.startRun(ctx, request)
 	}
 	if request.ID == "" {
 		request.ID = run.NewID(e.config.Now())
 	}
 	changes := e.watchers.subscribe(request.ID, headerChanged)
 	defer changes.cancel()
-	if h, created, err = e.Start(ctx, request); err != nil {
-		return h, false, err
+	if h, created, err = e.startRun(ctx, request); err != nil {
+		return nil, false, err
 	}
 	// The run is stored, so a failure to follow it must not look like a failure to start it.
 	if later, err := e.await(ctx, changes, h, wait); err == nil {
@@ -40,35 +42,37 @@ func (e *Engine) StartAndAwait(ctx context.Context, request StartRequest, wait t
 }
 
 // await waits until a run has ended or paused. The caller read h after it subscribed.
-func (e *Engine) await(ctx context.Context, changes *subscription, h run.Header, wait time.Duration) (run.Header, error) {
+func (e *Engine) await(ctx context.Context, changes *subscription, h *run.Header, wait time.Duration) (*run.Header, error) {
 	if h.ID != changes.runID {
 		// The id belongs to a start that was merged into this run.
 		later, err := e.Await(ctx, h.ID, wait)
 		later.Via = h.Via
-		return later, err
+		return &later, err
 	}
 	first := true
 	err := e.poll(ctx, changes, wait, func() (_ bool, err error) {
 		switch latest := changes.latest.Load(); {
 		case first:
 			first = false
-		case latest != nil && isAtRest(*latest) && !precedes(*latest, h):
-			h = *latest
+		case latest != nil && isAtRest(latest) && !precedes(latest, h):
+			h = latest
 		default:
-			h, err = e.Get(ctx, h.ID)
+			var read run.Header
+			read, err = e.Get(ctx, h.ID)
+			h = &read
 		}
 		return isAtRest(h), err
 	})
 	return h, err
 }
 
-func isAtRest(h run.Header) bool {
+func isAtRest(h *run.Header) bool {
 	return (h.Status.Ended() && h.StarterAfterCancel == 0) || h.Status == run.Paused
 }
 
 // precedes reports whether the header of an ended or paused run may be older than another header.
 // Every request that continues such a run adds a message, so the count of messages orders them.
-func precedes(atRest, other run.Header) bool {
+func precedes(atRest, other *run.Header) bool {
 	return atRest.Incarnation != other.Incarnation || atRest.Messages < other.Messages
 }
 

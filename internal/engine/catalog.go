@@ -80,7 +80,7 @@ func (d *Definition) Slots() int {
 }
 
 // pass describes a pass over a run of the definition.
-func (d *Definition) pass(host execution.Host, past *history.History, h run.Header, input []byte) execution.Config {
+func (d *Definition) pass(host execution.Host, past *history.History, h *run.Header, input []byte) execution.Config {
 	return execution.Config{
 		Host: host, History: past, Run: h, Input: input,
 		Func: d.Func, Renames: d.Renames, MaxSteps: cmp.Or(d.MaxSteps, run.DefaultMaxSteps),

@@ -140,7 +140,7 @@ func replay(ctx context.Context, catalog Catalog, runID string, source Source, a
 		return err
 	}
 
-	config := definition.pass(host, past, h, input)
+	config := definition.pass(host, past, &h, input)
 	config.Frozen, config.Logger = true, slog.New(slog.DiscardHandler)
 	x := execution.Start(ctx, config)
 	for x.State().Busy && ctx.Err() == nil {

@@ -51,7 +51,7 @@ func (e *Engine) Control(ctx context.Context, runID string, control Control) (ru
 		if control.Result, err = compactJSON("result", control.Result); err != nil {
 			return h, err
 		}
-		if control.Result, err = e.sealIncoming(ctx, h, string(run.MessageResume), control.Result); err != nil {
+		if control.Result, err = e.sealIncoming(ctx, &h, string(run.MessageResume), control.Result); err != nil {
 			return h, err
 		}
 	}
@@ -69,7 +69,7 @@ func (e *Engine) Control(ctx context.Context, runID string, control Control) (ru
 	for {
 		var posted bool
 		if h, posted, err = e.post(ctx, h, request); posted {
-			e.withdrawTurns(ctx, h)
+			e.withdrawTurns(ctx, &h)
 		}
 		if !errors.Is(err, errNotFinalized) {
 			return h, err

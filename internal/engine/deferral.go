@@ -40,7 +40,7 @@ func (e *Engine) endWait(ctx context.Context, h run.Header) (run.Header, error) 
 		return e.proceed(ctx, h, key, &older)
 	})
 	if err == nil {
-		e.watchers.publish(h)
+		e.watchers.publish(&h)
 		e.announceSupersession(ctx, older)
 	}
 	return h, err
@@ -115,7 +115,7 @@ func (e *Engine) supersede(ctx context.Context, h *run.Header, by string) ([]tab
 func (e *Engine) announceSupersession(ctx context.Context, older supersession) {
 	if h := older.cancelled; h != nil {
 		e.watchers.notify(h.ID, messageArrived)
-		e.announce(ctx, *h)
+		e.announce(ctx, h)
 	}
 }
 

@@ -28,15 +28,16 @@ func (e *Engine) Dispatch(ctx context.Context, hint wake.Hint) error {
 }
 
 // takeFreeWorker returns a worker for a run that is about to be stored, or nil if the run must queue for one.
-func (e *Engine) takeFreeWorker(ctx context.Context, fresh run.Header) *task {
+func (e *Engine) takeFreeWorker(ctx context.Context, fresh *run.Header) *task {
 	if e.config.Workers == 0 || e.isDraining() {
 		return nil
 	}
-	fresh.Status = run.Queued
-	if _, held, err := e.holdOn(ctx, &fresh); held || err != nil {
+	queued := *fresh
+	queued.Status = run.Queued
+	if _, held, err := e.holdOn(ctx, &queued); held || err != nil {
 		return nil
 	}
-	return e.pool.takeFree(fresh.WakeUp(fresh.Created))
+	return e.pool.takeFree(queued.WakeUp(queued.Created))
 }
 
 // workOn is what a background worker does with a queued task.

@@ -188,27 +188,28 @@ func (e *Engine) now() run.Instant {
 
 // announce is called after a header is written. It notifies the watchers in this process, and sends
 // a wake-up if the run has a due time and no worker. If sending fails, the sweeper wakes the run.
-func (e *Engine) announce(ctx context.Context, h run.Header) {
+// The header must not change afterwards.
+func (e *Engine) announce(ctx context.Context, h *run.Header) {
 	e.watchers.publish(h)
 	e.endHoldsOf(ctx, h)
-	awaitsEntry := h.Slot.Arriving && h.Due == 0
-	if h.Slot.CanAdmit && h.Due == 0 {
+	due := h.Due
+	if h.Slot.CanAdmit && due == 0 {
 		// The worker that gets this wake-up admits the runs in line.
-		h.Due = e.now()
+		due = e.now()
 	}
-	if h.Deferral.Gathers() && h.Due.Sub(e.now()) > wake.LongDelay {
+	if h.Deferral.Gathers() && due.Sub(e.now()) > wake.LongDelay {
 		// The webhook function on AWS may not make a schedule. The worker that gets this wake-up sends the distant one.
-		h.Due = e.now()
+		due = e.now()
 	}
-	if h.Due == 0 || h.Status == run.Running {
+	if due == 0 || h.Status == run.Running {
 		return
 	}
-	hint := h.WakeUp(h.Due)
-	if awaitsEntry {
+	hint := h.WakeUp(due)
+	if h.Slot.Arriving && h.Due == 0 {
 		// A wake-up for the run could come as it ends, and have a second worker take it out of its gate.
 		hint.RunID = fillSubject + h.Slot.Gate
 	}
 	if err := e.config.Waker.Wake(ctx, hint); err != nil {
-		e.logger(&h).Warn("a wake-up could not be sent, so the sweeper will wake the run", "error", err)
+		e.logger(h).Warn("a wake-up could not be sent, so the sweeper will wake the run", "error", err)
 	}
 }

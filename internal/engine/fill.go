@@ -145,7 +145,7 @@ func (e *Engine) commitFill(ctx context.Context, gate *concurrency.Gate, filler 
 	}
 	var announcing sync.WaitGroup
 	for _, h := range moved {
-		announcing.Go(func() { e.announce(ctx, h) })
+		announcing.Go(func() { e.announce(ctx, &h) })
 	}
 	announcing.Wait()
 	return nil

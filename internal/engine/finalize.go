@@ -52,10 +52,10 @@ func (e *Engine) finalize(ctx context.Context, ended run.Header) (run.Header, er
 		return h, err
 	}
 	for _, next := range admitted {
-		e.announce(ctx, next)
+		e.announce(ctx, &next)
 	}
-	e.watchers.publish(h)
-	e.endHoldsOf(ctx, h)
+	e.watchers.publish(&h)
+	e.endHoldsOf(ctx, &h)
 	if h.Slot.CanAdmit {
 		if err := e.askToFill(ctx, h.Slot.Gate); err != nil {
 			e.logger(&h).Warn("not every free slot could be given out, so the sweeper will do it", "error", err)
@@ -90,7 +90,7 @@ func (e *Engine) announcePause(ctx context.Context, paused run.Header) (run.Head
 	})
 	if err == nil {
 		// A resume that came meanwhile may have left the due time as it was, and so sent no wake-up.
-		e.announce(ctx, h)
+		e.announce(ctx, &h)
 	}
 	return h, err
 }

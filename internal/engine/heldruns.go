@@ -46,14 +46,14 @@ func (e *Engine) HoldFor(ctx context.Context, owner run.Header, filter run.Filte
 		return err
 	}
 	// The owner may have ended before the hold was there.
-	if latest, err := e.store.Reload(ctx, owner); err != nil || isAtRest(latest) {
+	if latest, err := e.store.Reload(ctx, owner); err != nil || isAtRest(&latest) {
 		e.reviewHoldsIn(ctx, 0)
 	}
 	return nil
 }
 
 // endHoldsOf is called after a header is written. If it is that of an urgent run that has ended or paused, the run's holds end.
-func (e *Engine) endHoldsOf(ctx context.Context, h run.Header) {
+func (e *Engine) endHoldsOf(ctx context.Context, h *run.Header) {
 	if h.Urgent && isAtRest(h) {
 		e.reviewHoldsIn(ctx, 0)
 	}
@@ -109,7 +109,7 @@ func (e *Engine) reviewHolds(ctx context.Context) error {
 
 func (e *Engine) releaseIfOwnerRests(ctx context.Context, h hold.Hold) error {
 	owner, err := e.store.Reload(ctx, run.Header{ID: h.Owner, Incarnation: h.OwnerIncarnation})
-	if errors.Is(err, run.ErrNotFound) || stored.Unreadable(err) || (err == nil && isAtRest(owner)) {
+	if errors.Is(err, run.ErrNotFound) || stored.Unreadable(err) || (err == nil && isAtRest(&owner)) {
 		return e.releaseHold(ctx, h)
 	}
 	return err

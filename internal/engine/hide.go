@@ -26,7 +26,7 @@ func (d *Definition) addSecrets(ctx context.Context, hidden *redact.Set, input [
 
 // sealIncoming returns a run's input, or the payload of a message of the given name, as it is to be stored.
 // It hides the secrets of the run's workflow. If ctx belongs to a step, it also hides what the step's run hides.
-func (e *Engine) sealIncoming(ctx context.Context, h run.Header, name string, data []byte) ([]byte, error) {
+func (e *Engine) sealIncoming(ctx context.Context, h *run.Header, name string, data []byte) ([]byte, error) {
 	definition, err := e.config.Catalog.Version(ctx, h.Workflow, h.Version)
 	if run.IsRefusal(err) {
 		// A run whose code is missing still takes messages.

@@ -23,10 +23,10 @@ var (
 )
 
 // mergeOrCreate gives a start to the run that takes the starts of its key, or else creates that run.
-func (e *Engine) mergeOrCreate(ctx context.Context, s *start) (h run.Header, isNew bool, err error) {
+func (e *Engine) mergeOrCreate(ctx context.Context, s *start) (h *run.Header, isNew bool, err error) {
 	unlock, err := e.keyLocks.Lock(ctx, s.fresh.Rules.Key)
 	if err != nil {
-		return h, false, err
+		return nil, false, err
 	}
 	defer unlock()
 
@@ -34,7 +34,7 @@ func (e *Engine) mergeOrCreate(ctx context.Context, s *start) (h run.Header, isN
 	for {
 		key, err := e.readKey(ctx, &s.fresh)
 		if err != nil {
-			return run.Header{}, false, err
+			return nil, false, err
 		}
 		switch taker, findErr := e.findTaker(ctx, s, key); {
 		case findErr != nil:
@@ -50,7 +50,7 @@ func (e *Engine) mergeOrCreate(ctx context.Context, s *start) (h run.Header, isN
 			return h, isNew, err
 		}
 		if err := contention.Wait(ctx); err != nil {
-			return run.Header{}, false, err
+			return nil, false, err
 		}
 	}
 }
@@ -76,7 +76,7 @@ func (e *Engine) closeGathering(ctx context.Context, s *start, key *keyState) er
 	})
 	if err == nil {
 		e.announceSupersession(ctx, older)
-		e.announce(ctx, h)
+		e.announce(ctx, &h)
 	}
 	return err
 }
@@ -107,13 +107,13 @@ func (s *start) fitsInto(h *run.Header) bool {
 	}
 }
 
-// merge gives a start to a run, and returns what Start does.
-func (e *Engine) merge(ctx context.Context, s *start, taker run.Header) (_ run.Header, isNew bool, err error) {
+// merge gives a start to a run, and returns what startRun does.
+func (e *Engine) merge(ctx context.Context, s *start, taker run.Header) (_ *run.Header, isNew bool, err error) {
 	var input run.Packed
 	gathers := taker.Deferral.Gathers()
 	if gathers {
 		if input, err = e.packItem(ctx, s); err != nil {
-			return run.Header{}, false, err
+			return nil, false, err
 		}
 	}
 
@@ -153,28 +153,30 @@ func (e *Engine) merge(ctx context.Context, s *start, taker run.Header) (_ run.H
 	}
 	switch {
 	case errors.Is(err, errIDTaken):
-		return e.repeated(ctx, existing, s.StartRequest, nil)
+		return &existing, false, e.checkRepeated(ctx, &existing, &s.StartRequest)
 	case errors.Is(err, run.ErrNotFound):
-		return run.Header{}, false, errKeyChanged
+		return nil, false, errKeyChanged
 	case err != nil:
-		return run.Header{}, false, err
+		return nil, false, err
 	}
 
 	e.announceSupersession(ctx, older)
 	if gathers && !taker.Deferral.Gathers() {
-		e.announce(ctx, taker)
+		e.announce(ctx, &taker)
 	} else {
 		// No wake-up is needed. The run has an earlier one, and the worker that gets it sends the next.
-		e.watchers.publish(taker)
+		e.watchers.publish(&taker)
 	}
 	e.traceMergedStart(ctx, &taker)
-	taker.Via = &receipt
-	return taker, true, nil
+	// The watchers have taker.
+	merged := taker
+	merged.Via = &receipt
+	return &merged, true, nil
 }
 
 // packItem returns a start's input as a run that gathers keeps it.
 func (e *Engine) packItem(ctx context.Context, s *start) (run.Packed, error) {
-	sealed, err := e.sealIncoming(ctx, s.fresh, "", s.item)
+	sealed, err := e.sealIncoming(ctx, &s.fresh, "", s.item)
 	if s.fresh.Merged.Batch {
 		return e.store.Pack(sealed, run.ItemRoom), err
 	}

@@ -46,7 +46,7 @@ func (e *Engine) postNotice(ctx context.Context, parent run.Header, notice envel
 	}
 	e.watchers.notify(h.ID, messageArrived|headerChanged)
 	if becameDue {
-		e.announce(ctx, h)
+		e.announce(ctx, &h)
 	}
 	return nil
 }

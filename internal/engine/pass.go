@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+
 	"github.com/perdura/perdura/internal/base/redact"
 	"github.com/perdura/perdura/internal/engine/execution"
 	"github.com/perdura/perdura/internal/engine/run"
@@ -59,8 +61,8 @@ func (s *session) begin(definition *Definition) (*execution.Execution, error) {
 
 // startPass runs the workflow function from the top. A frozen pass only replays.
 func (s *session) startPass(definition *Definition, frozen bool) (*execution.Execution, error) {
-	h := *s.lease.header()
-	input, err := s.Load(h.Input)
+	h := s.lease.header()
+	input, err := s.loadInput(h.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +73,23 @@ func (s *session) startPass(definition *Definition, frozen bool) (*execution.Exe
 	config.Frozen, config.InboxAsOf = frozen, s.inboxAsOf
 	config.Intercept, config.Logger = s.engine.config.Intercept, s.journal.hidden.Logger(s.engine.config.Logger)
 	return execution.Start(s.engine.config.StepContext(redact.NewContext(s.steps, s.journal.hidden)), config), nil
+}
+
+// knownPayload is a payload with the bytes that were packed into it. They are nil if they are not known.
+type knownPayload struct {
+	payload run.Payload
+	data    []byte
+}
+
+// loadInput is Load for the run's input, which a later start may have replaced.
+func (s *session) loadInput(input run.Payload) ([]byte, error) {
+	known := s.freshInput
+	s.freshInput = knownPayload{}
+	if known.data == nil || !bytes.Equal(known.payload.Data, input.Data) {
+		return s.Load(input)
+	}
+	s.memory.Grow(s.steps, input.Len())
+	return s.engine.store.Unseal(s.store, s.journal.hidden, known.data)
 }
 
 // runPass drives a pass until the run must be released.

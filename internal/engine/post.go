@@ -67,7 +67,7 @@ func (e *Engine) Send(ctx context.Context, runID string, event Event) (accepted 
 	if err != nil {
 		return false, err
 	}
-	if payload, err = e.sealIncoming(ctx, h, event.Type, payload); err != nil {
+	if payload, err = e.sealIncoming(ctx, &h, event.Type, payload); err != nil {
 		return false, err
 	}
 	_, accepted, err = e.post(ctx, h, envelope{
@@ -162,7 +162,7 @@ func (e *Engine) post(ctx context.Context, h run.Header, item envelope) (run.Hea
 	e.watchers.notify(h.ID, messageArrived|headerChanged)
 	// A cancel gets its own wake-up, as the one that the run has may be behind a backlog.
 	if needsWake || item.message.Kind == run.MessageCancel {
-		e.announce(ctx, h)
+		e.announce(ctx, &h)
 	}
 	return h, true, nil
 }

@@ -61,7 +61,7 @@ func (e *Engine) Feed(ctx context.Context, runID string, after int64, wait time.
 		if page, err = e.readFeed(ctx, runID, after); first == "" {
 			first = page.Header.Status
 		}
-		return len(page.Batches) > 0 || isAtRest(page.Header) || page.Header.Status != first || page.Header.Via != nil, err
+		return len(page.Batches) > 0 || isAtRest(&page.Header) || page.Header.Status != first || page.Header.Via != nil, err
 	})
 	if err == nil && page.Header.Via != nil {
 		// Changes are announced under the run's own id.

@@ -244,9 +244,9 @@ func (s *session) afterRelease(ctx context.Context, before *run.Header, formerWa
 	s.engine.observeRest(h)
 	s.engine.traceRelease(before, h)
 	// Tidying comes last, so that it delays neither the run nor its parent.
-	defer s.engine.withdrawTurns(ctx, *h)
+	defer s.engine.withdrawTurns(ctx, h)
 	if formerWakeUp != h.LongWakeUp {
-		defer s.engine.cancelWakeUp(ctx, *h, formerWakeUp)
+		defer s.engine.cancelWakeUp(ctx, h, formerWakeUp)
 	}
 
 	if h.Finalizing {
@@ -256,16 +256,16 @@ func (s *session) afterRelease(ctx context.Context, before *run.Header, formerWa
 		}
 		s.engine.logger(h).Warn("an ended run could not be finalized yet", "error", err)
 	}
-	s.engine.announce(ctx, *h)
+	s.engine.announce(ctx, h)
 }
 
 // cancelWakeUp cancels a run's wake-up for a time that has not come. If that fails, the wake-up is harmless.
-func (e *Engine) cancelWakeUp(ctx context.Context, h run.Header, at run.Instant) {
+func (e *Engine) cancelWakeUp(ctx context.Context, h *run.Header, at run.Instant) {
 	if at <= e.now() {
 		return
 	}
 	if err := e.config.Waker.Cancel(ctx, wake.Hint{RunID: h.ID, At: at.Time()}); err != nil {
-		e.logger(&h).Warn("a wake-up that is not needed could not be cancelled", "error", err)
+		e.logger(h).Warn("a wake-up that is not needed could not be cancelled", "error", err)
 	}
 }
 

@@ -53,7 +53,7 @@ func (e *Engine) Ask(ctx context.Context, runID string, request Request) error {
 		return err
 	}
 	message := run.Message{Kind: run.MessageEvent, Name: run.RequestTypePrefix + request.Name, Request: run.RequestID(request.Name, request.Key)}
-	if payload, err = e.sealIncoming(ctx, h, message.Name, payload); err != nil {
+	if payload, err = e.sealIncoming(ctx, &h, message.Name, payload); err != nil {
 		return err
 	}
 

@@ -49,7 +49,7 @@ func (e *Engine) AwaitResponse(ctx context.Context, h run.Header, wait time.Dura
 			return true, err
 		}
 		sleeps := latest.Reason.Code == run.ReasonSleep || latest.Reason.Code == run.ReasonRetry
-		return isAtRest(latest) || sleeps && latest.Due > deadline, nil
+		return isAtRest(&latest) || sleeps && latest.Due > deadline, nil
 	})
 	return response, latest, err
 }

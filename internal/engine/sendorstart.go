@@ -59,7 +59,7 @@ func (e *Engine) starterFor(ctx context.Context, request StartRequest, event Eve
 	if len(s.files.given) > 0 {
 		return envelope{}, run.Refuse(run.ErrInvalid, "an input that goes with an event cannot hold files; start the run, then send the event")
 	}
-	input, err := e.sealIncoming(ctx, s.fresh, "", request.Input)
+	input, err := e.sealIncoming(ctx, &s.fresh, "", request.Input)
 	message := run.Message{Kind: run.MessageEvent, Name: event.Type, StartTags: s.fresh.Tags}
 	return envelope{message: message, startInput: input, key: event.Key}, err
 }
@@ -70,7 +70,7 @@ func (e *Engine) startWithEvent(ctx context.Context, request StartRequest, event
 	var saved run.Header
 	request.AnyInput = true
 	request.withRun = func(h *run.Header) ([]table.Write, error) {
-		payload, err := e.sealIncoming(ctx, *h, event.Type, event.Payload)
+		payload, err := e.sealIncoming(ctx, h, event.Type, event.Payload)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (e *Engine) startWithEvent(ctx context.Context, request StartRequest, event
 }
 
 func (e *Engine) sendOrStartAgain(ctx context.Context, h run.Header, event Event, item envelope) (_ run.Header, started bool, err error) {
-	if item.payload, err = e.sealIncoming(ctx, h, event.Type, event.Payload); err != nil {
+	if item.payload, err = e.sealIncoming(ctx, &h, event.Type, event.Payload); err != nil {
 		return h, false, err
 	}
 	item.admit = func(h *run.Header, message *run.Message) (writes []table.Write, err error) {
@@ -136,7 +136,7 @@ func (e *Engine) startAfterCancel(ctx context.Context, cancelled run.Header) (ru
 		return e.startAgainAt(ctx, h, h.StarterAfterCancel)
 	})
 	if err == nil {
-		e.announce(ctx, h)
+		e.announce(ctx, &h)
 	}
 	return h, err
 }

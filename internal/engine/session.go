@@ -37,6 +37,8 @@ type session struct {
 	memory  *membudget.Reservation
 	// parked is the pass that is idle at a wait, if that is worth keeping.
 	parked parked
+	// freshInput saves the first pass of a new run from reading its input back.
+	freshInput knownPayload
 
 	// These contexts end in this order: for running steps, for writing their results, and for the release.
 	steps, store, releasing context.Context
@@ -75,10 +77,10 @@ type session struct {
 }
 
 // runSession advances a run that has just been claimed, and releases it. The first claim has no journal to read.
-// The caller must not change the header afterwards.
-func (e *Engine) runSession(ctx context.Context, claimed *run.Header) error {
+// The caller must not change the header afterwards. If it has just packed the run's input, it passes that on.
+func (e *Engine) runSession(ctx context.Context, claimed *run.Header, input []byte) error {
 	s := &session{engine: e, lease: newLease(e, claimed), journal: newJournal(e, claimed), loaded: claimed.Epoch == 1}
-	s.inboxAsOf = claimed.Due.Add(-e.config.Lease)
+	s.inboxAsOf, s.freshInput = claimed.Due.Add(-e.config.Lease), knownPayload{payload: claimed.Input, data: input}
 	defer s.reserveMemory(ctx)()
 	s.resumeWarm(claimed)
 	defer s.parked.close()

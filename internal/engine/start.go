@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,7 +24,7 @@ type StartRequest struct {
 	ID string
 	// Input is JSON. Empty means null.
 	Input []byte
-	// InputIsCompact promises that the input is valid JSON that needs no compacting, which saves a pass over it.
+	// InputIsCompact promises that the input is valid JSON that needs no compacting and will not change, which saves a pass over it.
 	InputIsCompact bool
 	// AnyInput returns the run that has the id whatever its input, for ids that name a delivery.
 	AnyInput bool
@@ -82,24 +81,33 @@ type start struct {
 // input again return the existing run; the same id with others is an ErrConflict.
 // Under the workflow's StartPolicy, a run with another id may take the start. Its header then has Via.
 func (e *Engine) Start(ctx context.Context, request StartRequest) (h run.Header, isNew bool, err error) {
+	shared, isNew, err := e.startRun(ctx, request)
+	if err != nil {
+		return run.Header{}, false, err
+	}
+	return *shared, isNew, nil
+}
+
+// startRun is Start without copies of the header, which is large. The run's worker may share the one that it returns.
+func (e *Engine) startRun(ctx context.Context, request StartRequest) (h *run.Header, isNew bool, err error) {
 	if request.InputIsCompact {
 		err = checkStorable("input", request.Input)
 	} else {
 		request.Input, err = compactJSON("input", request.Input)
 	}
 	if err != nil {
-		return run.Header{}, false, err
+		return nil, false, err
 	}
 	s, err := e.newStart(ctx, request)
 	if run.IsRefusal(err) && request.ID != "" {
 		// A repeated request gets its run even if the code now refuses the input.
-		if existing, getErr := e.store.Lookup(ctx, request.ID); !errors.Is(getErr, run.ErrNotFound) {
-			return e.repeated(ctx, existing, request, getErr)
+		if existing, lookupErr := e.findRepeated(ctx, &request); existing != nil || lookupErr != nil {
+			return existing, false, lookupErr
 		}
 	}
 	switch {
 	case err != nil:
-		return run.Header{}, false, err
+		return nil, false, err
 	case s.merges:
 		return e.mergeOrCreate(ctx, s)
 	default:
@@ -107,45 +115,50 @@ func (e *Engine) Start(ctx context.Context, request StartRequest) (h run.Header,
 	}
 }
 
-// createRun gives a start its own run, and returns what Start does.
-func (e *Engine) createRun(ctx context.Context, s *start) (h run.Header, isNew bool, err error) {
-	fresh, data := s.fresh, s.item
+// createRun gives a start its own run, and returns what startRun does.
+func (e *Engine) createRun(ctx context.Context, s *start) (h *run.Header, isNew bool, err error) {
+	fresh, data := &s.fresh, s.item
 	if fresh.Merged.Batch {
 		data = slices.Concat([]byte("["), data, []byte("]"))
 		fresh.Merged.Bytes = len(data)
 	}
 	sealed, err := e.sealIncoming(ctx, fresh, "", data)
 	if err != nil {
-		return run.Header{}, false, err
+		return nil, false, err
 	}
 	input := e.store.Pack(sealed, run.HeaderRoom)
 
 	// Look for an existing run first, so that a repeated start does not store a large input again.
 	storesBody := !input.Inline() || s.files.any()
 	if s.ID != "" && storesBody {
-		if existing, err := e.store.Lookup(ctx, s.ID); !errors.Is(err, run.ErrNotFound) {
-			return e.repeated(ctx, existing, s.StartRequest, err)
+		if existing, err := e.findRepeated(ctx, &s.StartRequest); existing != nil || err != nil {
+			return existing, false, err
 		}
 	}
 	fresh.Input, fresh.HasBlobs = input.Payload, input.Form == run.InBlob || s.files.any()
 	if err := e.saveFiles(ctx, s.files, fresh.Incarnation); err != nil {
 		if s.files.any() {
 			// The first error says more than one from cleaning up.
-			_ = e.store.DeleteBody(ctx, fresh)
+			_ = e.store.DeleteBody(ctx, *fresh)
 		}
-		return run.Header{}, false, err
+		return nil, false, err
 	}
 	if err := e.store.Save(ctx, stored.FewTries, fresh.Incarnation, input); err != nil {
-		return run.Header{}, false, err
+		return nil, false, err
 	}
-	h, err = e.create(ctx, s, fresh)
-	if (err != nil && !errors.Is(err, errKeyChanged)) || h.Incarnation == fresh.Incarnation {
-		return h, err == nil, err
+	h, err = e.create(ctx, s, sealed)
+	switch {
+	case err == nil && h.Incarnation == fresh.Incarnation:
+		return h, true, nil
+	case err != nil && !errors.Is(err, errKeyChanged):
+		return nil, false, err
+	case storesBody:
+		err = cmp.Or(e.store.DeleteBody(ctx, *fresh), err)
 	}
-	if storesBody {
-		err = cmp.Or(e.store.DeleteBody(ctx, fresh), err)
+	if err == nil {
+		err = e.checkRepeated(ctx, h, &s.StartRequest)
 	}
-	return e.repeated(ctx, h, s.StartRequest, err)
+	return h, false, err
 }
 
 // newStart checks a request.
@@ -240,8 +253,10 @@ func (e *Engine) definitionFor(ctx context.Context, request StartRequest) (*Defi
 }
 
 // create stores a header, already claimed if this process has a worker free, and sets the run going.
-func (e *Engine) create(ctx context.Context, s *start, fresh run.Header) (run.Header, error) {
+// The input is as it was packed.
+func (e *Engine) create(ctx context.Context, s *start, input []byte) (*run.Header, error) {
 	var holder string
+	fresh := &s.fresh
 	worker := e.takeFreeWorker(ctx, fresh)
 	if worker != nil {
 		holder = e.newHolder()
@@ -271,7 +286,7 @@ func (e *Engine) create(ctx context.Context, s *start, fresh run.Header) (run.He
 	if holder != "" && created && h.Holder == holder {
 		go e.workInBackground(worker, func(ctx context.Context) error {
 			defer e.holders.Delete(holder)
-			return e.runSession(ctx, &h)
+			return e.runSession(ctx, h, input)
 		})
 		return h, nil
 	}
@@ -280,7 +295,7 @@ func (e *Engine) create(ctx context.Context, s *start, fresh run.Header) (run.He
 		e.pool.finish(worker)
 	}
 	if created {
-		e.observeRest(&h)
+		e.observeRest(h)
 		e.announce(ctx, h)
 	}
 	return h, err
@@ -335,41 +350,4 @@ func (e *Engine) enqueue(ctx context.Context, h *run.Header) (writes []table.Wri
 	}
 	h.Enqueue(e.now())
 	return writes, err
-}
-
-// repeated answers a request whose id is already in use. It returns err first, if that is not nil.
-func (e *Engine) repeated(ctx context.Context, existing run.Header, request StartRequest, err error) (run.Header, bool, error) {
-	switch {
-	case err != nil:
-		return run.Header{}, false, err
-	case existing.Deleting:
-		return run.Header{}, false, run.Refuse(run.ErrConflict,
-			"the run %q has expired and is being deleted; its id will be free shortly", request.ID)
-	case existing.Workflow != request.Workflow:
-		return run.Header{}, false, run.Refuse(run.ErrConflict, "the id %q belongs to a run of another workflow", request.ID)
-	}
-	if request.AnyInput {
-		return existing, false, nil
-	}
-	same, err := e.wasStartedWith(ctx, existing, request.Input)
-	if err != nil {
-		return run.Header{}, false, err
-	}
-	if !same {
-		return run.Header{}, false, run.Refuse(run.ErrConflict, "the id %q belongs to a run with another input", request.ID)
-	}
-	return existing, false, nil
-}
-
-// wasStartedWith reports whether the start whose id has led to a run had the given input.
-func (e *Engine) wasStartedWith(ctx context.Context, h run.Header, input []byte) (bool, error) {
-	switch {
-	case h.Via != nil:
-		return bytes.Equal(h.Via.InputHash, hashJSON(input)), nil
-	case h.Merged.FirstInput != nil:
-		return bytes.Equal(h.Merged.FirstInput, hashJSON(input)), nil
-	default:
-		own, err := e.Reveal(ctx, nil, h, h.FirstInput())
-		return err == nil && sameJSON(own, input), err
-	}
 }

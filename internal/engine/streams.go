@@ -103,7 +103,7 @@ func (e *Engine) Stream(ctx context.Context, runID, name string, after int64, wa
 		if page.Header.HasStreams {
 			page.Page, err = stream.Read(ctx, e.config.Table, page.Header.Partition(), name, page.Position)
 		}
-		return len(page.Chunks) > 0 || page.More || isAtRest(page.Header), err
+		return len(page.Chunks) > 0 || page.More || isAtRest(&page.Header), err
 	})
 	page.Draining = e.isDraining()
 	return page, err

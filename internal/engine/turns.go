@@ -10,7 +10,7 @@ import (
 
 // withdrawTurns passes the turns that a cancelled or paused run has under shared rate limits to other runs.
 // If that fails, the turns pass unused.
-func (e *Engine) withdrawTurns(ctx context.Context, h run.Header) {
+func (e *Engine) withdrawTurns(ctx context.Context, h *run.Header) {
 	if h.Status != run.Cancelled && h.Status != run.Paused {
 		return
 	}
@@ -19,7 +19,7 @@ func (e *Engine) withdrawTurns(ctx context.Context, h run.Header) {
 		err = errors.Join(err, e.wakeEarlier(ctx, runID, at))
 	}
 	if err != nil {
-		e.logger(&h).Warn("a run's turns under a rate limit could not be passed on", "error", err)
+		e.logger(h).Warn("a run's turns under a rate limit could not be passed on", "error", err)
 	}
 }
 
@@ -46,7 +46,7 @@ func (e *Engine) wakeEarlier(ctx context.Context, runID string, at run.Instant) 
 		return nil, nil
 	})
 	if err == nil {
-		e.announce(ctx, h)
+		e.announce(ctx, &h)
 	}
 	return err
 }

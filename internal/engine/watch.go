@@ -58,7 +58,8 @@ func (s *subscription) cancel() {
 func (w *watchers) notify(runID string, what changeKind) { w.each(runID, what, nil) }
 
 // publish is like notify, and also passes on the header that was written, which saves the watchers a read.
-func (w *watchers) publish(h run.Header) { w.each(h.ID, headerChanged, &h) }
+// The header must not change afterwards.
+func (w *watchers) publish(h *run.Header) { w.each(h.ID, headerChanged, h) }
 
 func (w *watchers) each(runID string, what changeKind, h *run.Header) {
 	w.mu.RLock()

@@ -220,7 +220,7 @@ func TestFindingACustomersFailuresReadsNoOtherRun(t *testing.T) {
 				ID: run.NewID(end), Incarnation: run.NewID(end), Workflow: "job", Status: status, Tags: run.Tags{"customer": customer},
 			}
 			store := run.NewStore(w.table, w.blobs, func() time.Time { return end })
-			_, err := store.Create(t.Context(), h, func(*run.Header) ([]table.Write, error) { return nil, nil })
+			_, err := store.Create(t.Context(), &h, func(*run.Header) ([]table.Write, error) { return nil, nil })
 			check(t, err)
 		}
 		cost := func() int64 {

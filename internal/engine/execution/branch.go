@@ -47,7 +47,7 @@ type Branch struct {
 }
 
 // Run returns the run's header as it was when the pass began.
-func (b *Branch) Run() *run.Header { return &b.x.config.Run }
+func (b *Branch) Run() *run.Header { return b.x.config.Run }
 
 // Hidden returns the values that the run keeps from view.
 func (b *Branch) Hidden() *redact.Set { return redact.FromContext(b.x.steps) }

@@ -73,7 +73,8 @@ type Func func(root *Branch, input []byte) ([]byte, error)
 type Config struct {
 	Host    Host
 	History *history.History
-	Run     run.Header
+	// Run must not change.
+	Run *run.Header
 
 	Func  Func
 	Input []byte

@@ -62,14 +62,14 @@ func listWhileMoving(t *testing.T, way []Status, nth int) (moved bool) {
 		}
 	}
 
-	h, err := store.Create(t.Context(), Header{ID: "r", Incarnation: NewID(time.Now()), Workflow: "w"}, become(way[0]))
+	h, err := store.Create(t.Context(), &Header{ID: "r", Incarnation: NewID(time.Now()), Workflow: "w"}, become(way[0]))
 	if err != nil {
 		t.Fatal(err)
 	}
 	items.action = func() {
 		moved = true
 		for _, status := range way[1:] {
-			if h, err = store.Update(t.Context(), h, become(status)); err != nil {
+			if *h, err = store.Update(t.Context(), *h, become(status)); err != nil {
 				t.Error(err)
 			}
 		}

@@ -80,30 +80,34 @@ type Change func(h *Header) ([]table.Write, error)
 // ErrUnchanged is returned by a Change that finds nothing to do.
 var ErrUnchanged = stored.ErrUnchanged
 
+// noHeader precedes a new run's header.
+var noHeader Header
+
 // Create stores a new run. If the id is taken it returns that run instead,
 // which the caller can tell by its incarnation.
-func (s *Store) Create(ctx context.Context, fresh Header, prepare Change) (Header, error) {
+func (s *Store) Create(ctx context.Context, fresh *Header, prepare Change) (*Header, error) {
 	var contention stored.Contention
 	for {
-		next := fresh
+		next := *fresh
 		others, err := prepare(&next)
 		if err != nil {
-			return Header{}, err
+			return nil, err
 		}
-		write, entries, err := next.replace(&Header{}, At(s.now()))
+		write, entries, err := next.replace(&noHeader, At(s.now()))
 		if err != nil {
-			return Header{}, err
+			return nil, err
 		}
 		err = stored.Commit(ctx, s.table, slices.Concat([]table.Write{write}, others, entries)...)
 		conflict, lost := errors.AsType[*table.ConflictError](err)
 		if !lost {
-			return next, err
+			return &next, err
 		}
 		if conflict.Position == 0 {
-			return s.resolve(ctx, conflict.Current)
+			existing, err := s.resolve(ctx, conflict.Current)
+			return &existing, err
 		}
 		if err := contention.Wait(ctx); err != nil {
-			return Header{}, err
+			return nil, err
 		}
 	}
 }
