@@ -129,7 +129,7 @@ func (s *subject) passes(when any) bool {
 		return true
 	}
 	if s.scope == nil {
-		s.scope = value.Scope{"trigger": decodeValue[exactjson.Lazy](s.data).Value}
+		s.scope = value.Scope{"trigger": decodeValue[exactjson.Trusted](s.data).Value}
 	}
 	return value.Matches(when, s.scope)
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -26,11 +27,20 @@ func Compact(data []byte) ([]byte, error) {
 	return compact, nil
 }
 
+// InPlace returns JSON as text, without a copy. The JSON must not change while the text, or a part of it, is in use.
+func InPlace(data []byte) string {
+	return unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // A copy would double the memory of large values.
+}
+
 // Decode reads one JSON value. A number in an `any` becomes a json.Number, and keeps every digit.
 // If strict, a field that T lacks is an error.
 func Decode[T any](data []byte, strict bool) (value T, err error) {
-	if lazy, isLazy := any(&value).(*Lazy); isLazy {
-		lazy.Value, err = decodeLazily(data)
+	switch target := any(&value).(type) {
+	case *Lazy:
+		target.Value, err = decodeLazily(data)
+		return value, err
+	case *Trusted:
+		target.Value, err = decodeTrusted(data)
 		return value, err
 	}
 	if value, ok := decodeQuickly[T](data, strict); ok {

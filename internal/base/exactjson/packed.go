@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
@@ -21,6 +20,9 @@ type Lazy struct{ Value any }
 // MarshalJSON implements json.Marshaler.
 func (l Lazy) MarshalJSON() ([]byte, error) { return Encode(l.Value) }
 
+// Trusted is Lazy for JSON that is known to be valid. Decode then skips through its large parts without checking them.
+type Trusted struct{ Value any }
+
 // Pack returns a value as Decode gives it for a Lazy.
 func Pack(value any) (any, error) {
 	data, err := Encode(value)
@@ -31,13 +33,23 @@ func Pack(value any) (any, error) {
 }
 
 func decodeLazily(data []byte) (any, error) {
+	if isLarge(data) {
+		if _, err := newDecoder(data).ReadValue(); err != nil {
+			return nil, err
+		}
+	}
+	return decodeTrusted(data)
+}
+
+func decodeTrusted(data []byte) (any, error) {
 	if !isLarge(data) {
 		return decodeWhole(data)
 	}
 	p := &Packed{data: data}
-	if err := p.check(); err != nil || p.IsList() {
-		return p, err
+	if p.IsList() {
+		return p, nil
 	}
+	p.index()
 	object := make(map[string]any, len(p.fields))
 	for key, position := range p.fields {
 		object[key] = p.At(position)
@@ -115,42 +127,22 @@ func (p *Packed) Keys() []string {
 	return slices.Sorted(maps.Keys(p.fields))
 }
 
-// check finds the parts of JSON that may be invalid.
-func (p *Packed) check() error {
-	p.large, p.fields = map[int]any{}, map[string]int{}
-	decoder := newDecoder(p.data)
-	return readParts(decoder, func(key string) error {
-		part, err := decoder.ReadValue()
-		end := int(decoder.InputOffset())
-		p.addPart(key, span{start: end - len(part), end: end})
-		return err
-	})
-}
-
-// index finds the parts, once. The JSON was checked with that around it, so package gjson can skip through it.
+// index finds the parts, once. The JSON is valid, so package gjson can skip through it.
 func (p *Packed) index() {
 	if p.large != nil {
 		return
 	}
 	p.large, p.fields = map[int]any{}, map[string]int{}
-	text := unsafe.String(unsafe.SliceData(p.data), len(p.data)) //nolint:gosec // The JSON never changes, and a copy would double its memory.
-	gjson.Parse(text).ForEach(func(key, part gjson.Result) bool {
-		var name []byte
+	gjson.Parse(InPlace(p.data)).ForEach(func(key, part gjson.Result) bool {
 		if !p.IsList() {
 			// Unlike gjson, this replaces what is no valid Unicode, as package json does. Its error only says so.
-			name, _ = jsontext.AppendUnquote(nil, key.Raw)
+			name, _ := jsontext.AppendUnquote(nil, key.Raw)
+			// Of a key that is repeated, the last counts.
+			p.fields[string(name)] = len(p.parts)
 		}
-		p.addPart(string(name), span{start: part.Index, end: part.Index + len(part.Raw)})
+		p.parts = append(p.parts, span{start: part.Index, end: part.Index + len(part.Raw)})
 		return true
 	})
-}
-
-// addPart adds an item or a field. Of a key that is repeated, the last counts.
-func (p *Packed) addPart(key string, part span) {
-	if !p.IsList() {
-		p.fields[key] = len(p.parts)
-	}
-	p.parts = append(p.parts, part)
 }
 
 // A value that is unpacked keepAfter times is likely to be used in a loop, and is worth its memory.

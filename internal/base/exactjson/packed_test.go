@@ -2,6 +2,7 @@ package exactjson
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -53,17 +54,18 @@ func partByPart(value any) any {
 
 func TestLazyValuesReadAndEncodeAsEncodingJSONDoes(t *testing.T) {
 	random, packedOnes := rand.New(rand.NewPCG(1, 2)), 0
-	for range 60 {
-		data := []byte("[" + randomJSON(random, random.IntN(40_000)) + "]")
+	for i := range 60 {
+		data := fmt.Appendf(nil, []string{"[%s]", `{"a": 1, "b": %s , "a": 2}`}[i%2], randomJSON(random, random.IntN(40_000)))
 		want, err := Decode[any](data, false)
 		lazy, lazyErr := Decode[Lazy](data, false)
-		if err != nil || lazyErr != nil {
-			t.Fatal(err, lazyErr)
+		trusted, trustedErr := Decode[Trusted](data, false)
+		if err != nil || lazyErr != nil || trustedErr != nil {
+			t.Fatal(err, lazyErr, trustedErr)
 		}
 		if holdsPacked(lazy.Value) {
 			packedOnes++
 		}
-		if !reflect.DeepEqual(Unpack(lazy.Value), want) || !reflect.DeepEqual(partByPart(lazy.Value), want) {
+		if !reflect.DeepEqual(Unpack(lazy.Value), want) || !reflect.DeepEqual(partByPart(trusted.Value), want) {
 			t.Fatalf("read differently: %s", data)
 		}
 		got, _ := Encode(want)

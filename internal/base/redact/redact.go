@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/perdura/perdura/internal/base/exactjson"
 )
 
 // Value is one text to hide.
@@ -170,7 +172,7 @@ func (s *Set) JSON(data []byte) (shown []byte, found []Value) {
 	if isEmpty && !findsCredentials {
 		return data, nil
 	}
-	document := string(data)
+	document := exactjson.InPlace(data)
 	if findsCredentials {
 		s.Add(credentialsInJSON(document)...)
 		if isEmpty, _ = s.state(); isEmpty {

@@ -43,23 +43,23 @@ func (r Receipt) Put(startID string, expires Instant) table.Write {
 
 // resolve returns the header that an item is, or that it leads to if it is a receipt.
 // A receipt that has outlived its run gives a header with only ID and Deleting.
-func (s *Store) resolve(ctx context.Context, item table.Item) (Header, error) {
+func (s *Store) resolve(ctx context.Context, item table.Item) (*Header, error) {
 	h, err := decodeHeader(item)
 	var receipt Receipt
 	if err == nil || stored.Decode(item.Data, &receipt) != nil || receipt.RunID == "" {
-		return h, err
+		return &h, err
 	}
-	gone := Header{ID: runID(item.Key), Deleting: true}
+	gone := &Header{ID: runID(item.Key), Deleting: true}
 	if item, err = s.table.Get(ctx, headerKey(receipt.RunID)); errors.Is(err, table.ErrNotFound) {
 		return gone, nil
 	} else if err != nil {
-		return Header{}, fmt.Errorf("reading run %s: %w", receipt.RunID, err)
+		return nil, fmt.Errorf("reading run %s: %w", receipt.RunID, err)
 	}
 	if h, err = decodeHeader(item); err == nil && h.Workflow != receipt.Workflow {
 		return gone, nil
 	}
 	h.Via = &receipt
-	return h, err
+	return &h, err
 }
 
 // AwaitingParent is a run that waits for a child whose start was merged.

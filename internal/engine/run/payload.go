@@ -119,7 +119,8 @@ func (s *Store) pack(data []byte, room int, worthCompressing bool) Packed {
 	if len(data) <= room && !worthCompressing {
 		return Packed{Payload: Payload{Data: data}}
 	}
-	body := s.compressor().EncodeAll(data, nil)
+	// JSON usually shrinks to less than half.
+	body := s.compressor().EncodeAll(data, make([]byte, 0, len(data)/2))
 	if len(body) <= room {
 		return Packed{Payload: Payload{Form: Compressed, Data: bytes.Clone(body), Size: len(data)}}
 	}

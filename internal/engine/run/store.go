@@ -60,16 +60,20 @@ func (s *Store) Lookup(ctx context.Context, id string) (Header, error) {
 	if err != nil {
 		return Header{}, fmt.Errorf("reading run %s: %w", id, err)
 	}
-	return s.resolve(ctx, item)
+	h, err := s.resolve(ctx, item)
+	if err != nil {
+		return Header{}, err
+	}
+	return *h, nil
 }
 
 // Reload reads the header again. Another run that has taken the id since counts as not found.
 func (s *Store) Reload(ctx context.Context, h Header) (Header, error) {
-	current, err := s.Get(ctx, h.ID)
-	if err == nil && current.Incarnation != h.Incarnation {
-		return Header{}, notFound(h.ID)
+	current, err := s.Refresh(ctx, &h)
+	if err != nil {
+		return Header{}, err
 	}
-	return current, err
+	return *current, nil
 }
 
 // A Change edits a header, and returns any other writes that must be atomic with it.
@@ -103,8 +107,7 @@ func (s *Store) Create(ctx context.Context, fresh *Header, prepare Change) (*Hea
 			return &next, err
 		}
 		if conflict.Position == 0 {
-			existing, err := s.resolve(ctx, conflict.Current)
-			return &existing, err
+			return s.resolve(ctx, conflict.Current)
 		}
 		if err := contention.Wait(ctx); err != nil {
 			return nil, err
@@ -155,11 +158,14 @@ func (s *Store) update(ctx context.Context, current *Header, change Change) (*He
 
 // Refresh is Reload for a header that is shared. With an error it returns the same header.
 func (s *Store) Refresh(ctx context.Context, h *Header) (*Header, error) {
-	latest, err := s.Reload(ctx, *h)
-	if err != nil {
+	switch latest, err := s.Get(ctx, h.ID); {
+	case err != nil:
 		return h, err
+	case latest.Incarnation != h.Incarnation:
+		return h, notFound(h.ID)
+	default:
+		return &latest, nil
 	}
-	return &latest, nil
 }
 
 // UpdateUntilDone repeats Update until it succeeds, ctx ends, or the error is a Refusal or one that isFinal accepts.

@@ -14,7 +14,7 @@ func inspect(f *flow.Flow, data []byte, cause run.CauseKind) (inspection engine.
 	if f.Trigger.InputForm() == nil && f.Control == nil && len(f.Tags) == 0 {
 		return inspection, nil
 	}
-	decoded, err := exactjson.Decode[exactjson.Lazy](data, false)
+	decoded, err := exactjson.Decode[exactjson.Trusted](data, false)
 	if err != nil {
 		return inspection, err
 	}

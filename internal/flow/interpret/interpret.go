@@ -47,7 +47,7 @@ type Interpreter struct {
 // Define returns the workflow for a published version of a flow, which must not be changed afterwards.
 func (in *Interpreter) Define(name string, version int, f *flow.Flow) *workflow.Workflow[any, any] {
 	program := in.compile(f, in.planHiding(f))
-	onPackedInput := workflow.Define(name, func(ctx *workflow.Context, input exactjson.Lazy) (any, error) {
+	onPackedInput := workflow.Define(name, func(ctx *workflow.Context, input exactjson.Trusted) (any, error) {
 		trigger, err := triggerData(ctx, f, input.Value)
 		if err != nil {
 			return nil, fmt.Errorf("the input does not fit: %w", err)
