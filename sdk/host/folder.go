@@ -60,6 +60,8 @@ func createFolder(path string) error {
 	return os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o600)
 }
 
+func (f *dataFolder) databasePath() string { return filepath.Join(f.path, "perdura.db") }
+
 func (f *dataFolder) unlock() error {
 	return f.lock.Unlock()
 }

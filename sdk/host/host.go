@@ -111,7 +111,7 @@ func open(locked *dataFolder, config Config) (_ *Host, err error) {
 		return nil, errors.New("neither the workers nor the retention can be negative")
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	workspace, err := locked.workspaceConfig(config.PublicURL, config.Mail)
+	workspace, err := locked.workspaceConfig(config.PublicURL, config.Mail, config.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +119,7 @@ func open(locked *dataFolder, config Config) (_ *Host, err error) {
 	if err != nil {
 		return nil, err
 	}
-	table, err := sqlite.Open(filepath.Join(locked.path, "perdura.db"))
+	table, err := sqlite.Open(locked.databasePath())
 	if err != nil {
 		return nil, err
 	}

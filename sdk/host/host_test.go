@@ -2,12 +2,15 @@ package host_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"log/slog"
 	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -161,4 +164,43 @@ func TestASleepOutlivesItsHostAndAnEndedRunExpires(t *testing.T) {
 			t.Errorf("after its retention, getting the run gives %v", err)
 		}
 	})
+}
+
+func TestALostMasterKeyIsReportedAndCanBeAddedBack(t *testing.T) {
+	data := t.TempDir()
+	keyFile := filepath.Join(data, "master.key")
+	// session opens the folder for one call, and returns what the host has logged.
+	session := func(call func(*client.Client) error) string {
+		var logged strings.Builder
+		h := open(t, host.Config{Data: data, Logger: slog.New(slog.NewTextHandler(&logged, nil))})
+		if err := errors.Join(call(h.Client()), h.Close(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		return logged.String()
+	}
+
+	first := session(func(c *client.Client) error {
+		_, err := c.SetSecret(t.Context(), "crm", "token")
+		return err
+	})
+	oldKey, err := os.ReadFile(keyFile)
+	if err = errors.Join(err, os.Remove(keyFile)); err != nil {
+		t.Fatal(err)
+	}
+	var resealed client.Resealed
+	second := session(func(c *client.Client) error {
+		newKey, err := os.ReadFile(keyFile)
+		if err == nil {
+			err = os.WriteFile(keyFile, append(newKey, oldKey...), 0o600)
+		}
+		if err == nil {
+			resealed, err = c.ResealSecrets(t.Context())
+		}
+		return err
+	})
+
+	const warning = "lost its master key"
+	if strings.Contains(first, warning) || !strings.Contains(second, warning) || resealed.Count != 1 {
+		t.Errorf("logged %q and then %q, and resealed %+v", first, second, resealed)
+	}
 }

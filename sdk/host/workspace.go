@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -25,8 +26,8 @@ type Mail struct {
 	From string
 }
 
-func (f *dataFolder) workspaceConfig(publicURL string, settings Mail) (app.WorkspaceConfig, error) {
-	err := f.ensureMasterKey()
+func (f *dataFolder) workspaceConfig(publicURL string, settings Mail, logger *slog.Logger) (app.WorkspaceConfig, error) {
+	err := f.ensureMasterKey(logger)
 	if err != nil {
 		return app.WorkspaceConfig{}, fmt.Errorf("the master key: %w", err)
 	}
@@ -53,9 +54,13 @@ func (f *dataFolder) readMasterKey(context.Context) (string, error) {
 }
 
 // ensureMasterKey generates a key for a folder that has none.
-func (f *dataFolder) ensureMasterKey() error {
+func (f *dataFolder) ensureMasterKey(logger *slog.Logger) error {
 	if _, err := f.readMasterKey(context.Background()); !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if _, err := os.Stat(f.databasePath()); err == nil {
+		logger.Warn("the data folder has lost its master key, and gets a new one; stored secrets and hidden values "+
+			"cannot be read until you add the old key to the file, on a line of its own", "file", f.masterKeyPath())
 	}
 	key := []byte(keyring.NewMaster() + "\n")
 	return renameio.WriteFile(f.masterKeyPath(), key, 0o600, renameio.WithTempDir(f.path), renameio.WithStaticPermissions(0o600))
