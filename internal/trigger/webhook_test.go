@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/perdura/perdura/internal/base/exactjson"
+	"github.com/perdura/perdura/internal/engine/run"
 	"github.com/perdura/perdura/internal/trigger"
 	"github.com/perdura/perdura/internal/trigger/webhook"
 	"github.com/perdura/perdura/internal/wire"
@@ -249,5 +251,30 @@ func TestTheRateLimitIsSharedByProcesses(t *testing.T) {
 		w.Equal("Retry-After", w.post(url, "").is(http.StatusTooManyRequests, "limit of 3").Header.Get("Retry-After"), fmt.Sprint(wait))
 		time.Sleep(time.Duration(wait) * time.Second)
 		w.post(url, "").is(http.StatusAccepted)
+	})
+}
+
+func TestAFilterTagsAndAKeyReadFromALargeBody(t *testing.T) {
+	t.Parallel()
+	inFakeTime(t, false, func(w *world) {
+		w.Boot()
+		const hook = `{"type": "webhook", "when": {"left": {"$var": "trigger.body.items.1999.kind"}, "op": "eq", "right": "order"}}`
+		w.goLive("hook", hook, `"tags": {"customer": {"$var": "trigger.body.customer.name"}},
+			"control": {"key": {"$var": "trigger.body.customer"}, "debounce": {"quiet": "2s"}},
+			"steps": [{"id": "last", "type": "set", "value": {"$var": "trigger.body.items.1999"}}], "output": {"$var": "last.value"}`)
+		post := func(customer, last string) answer {
+			items := strings.Repeat(`{"kind": "note"}, `, 1999) + last
+			return w.post(w.hookURL("hook"), fmt.Sprintf(`{"items": [%s], "customer": %s}`, items, customer))
+		}
+		notes := strings.Repeat("x", exactjson.PackAbove)
+		ada, adaReordered := `{"name": "Ada", "notes": "`+notes+`"}`, `{"notes": "`+notes+`", "name": "Ada"}`
+
+		post(ada, `{"kind": "note"}`).is(http.StatusOK, "condition")
+		first := post(ada, `{"kind": "order", "total": 1}`).runID()
+		post(adaReordered, `{"kind": "order", "total": 2}`).runID()
+
+		w.Equal("the output", w.output(first), `{"kind":"order","total":2}`)
+		runs := w.runs("hook")
+		w.Equal("the runs, and their tags", []any{len(runs), runs[0].Tags}, []any{1, run.Tags{"customer": "Ada"}})
 	})
 }
