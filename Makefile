@@ -40,7 +40,7 @@ dist: clients ## Build release archives and the clients' packages into dist/ (PL
 	infra/dist.sh $(PLATFORMS)
 
 test: $(PYTHON_TOOLS) $(EMULATOR) $(SMTP_SERVER) ## Run every test, the AWS rig included, with the race detector
-	PERDURA_REQUIRE_RIG=1 go test -race -timeout 30m ./...
+	PERDURA_REQUIRE_RIG=1 go test -race -vet=off -timeout 30m ./... # `make lint` runs vet.
 	go test ./workflows/ingest/extract # Its PDF tests are left out of race builds.
 
 test-quick: ## Run the tests on the embedded back end only, without the slow ones
