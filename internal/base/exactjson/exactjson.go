@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"reflect"
-	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -25,11 +24,6 @@ func Compact(data []byte) ([]byte, error) {
 		return nil, cmp.Or(json.Compact(&bytes.Buffer{}, data), err)
 	}
 	return compact, nil
-}
-
-// InPlace returns JSON as text, without a copy. The JSON must not change while the text, or a part of it, is in use.
-func InPlace(data []byte) string {
-	return unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // A copy would double the memory of large values.
 }
 
 // Decode reads one JSON value. A number in an `any` becomes a json.Number, and keeps every digit.

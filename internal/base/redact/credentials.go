@@ -97,6 +97,9 @@ func credentialsInJSON(document string) (values []Value) {
 
 // credentialsInText finds name=value as in a URL or a form, "name": "value" as in JSON, and <name>value< as in XML.
 func credentialsInText(values []Value, text string) []Value {
+	if strings.IndexByte(text, '=') < 0 && strings.IndexByte(text, '"') < 0 && strings.IndexByte(text, '>') < 0 {
+		return values
+	}
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if c != '=' && c != '"' && c != '>' {

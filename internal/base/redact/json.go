@@ -1,8 +1,10 @@
 package redact
 
 import (
-	"encoding/json"
 	"iter"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/perdura/perdura/internal/base/exactjson"
 )
@@ -43,15 +45,8 @@ func literals(document string) iter.Seq[literal] {
 
 // stringAt returns the decoded string that starts at a quote, and the position after it.
 func stringAt(document string, start int) (text string, end int) {
-	hasEscapes := false
-	for end = start + 1; end < len(document) && document[end] != '"'; end++ {
-		if document[end] == '\\' {
-			end, hasEscapes = end+1, true
-		}
-	}
-	end = min(end, len(document))
-	text, end = document[start+1:end], min(end+1, len(document))
-	if hasEscapes {
+	end = exactjson.StringEnd(document, start)
+	if text = document[start+1 : max(end-1, start+1)]; strings.IndexByte(text, '\\') >= 0 {
 		text = unquote(document[start:end])
 	}
 	return text, end
@@ -77,9 +72,10 @@ func isOfNumber(c byte) bool {
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
 
-func unquote(quoted string) (text string) {
-	_ = json.Unmarshal([]byte(quoted), &text) // The document is valid.
-	return text
+func unquote(quoted string) string {
+	// The error says only that what is no valid Unicode has been replaced.
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
+	return exactjson.InPlace(text)
 }
 
 func appendQuoted(data []byte, text string) []byte {

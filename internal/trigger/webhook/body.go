@@ -107,11 +107,7 @@ func nestsTooDeep(data []byte) bool {
 	for i := 0; i < len(data) && depth <= maxDepth; i++ {
 		switch data[i] {
 		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
+			i = exactjson.StringEnd(exactjson.InPlace(data), i) - 1
 		case '{', '[':
 			depth++
 		case '}', ']':
