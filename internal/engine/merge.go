@@ -168,7 +168,7 @@ func (e *Engine) merge(ctx context.Context, s *start, taker run.Header) (_ *run.
 		e.watchers.publish(&taker)
 	}
 	e.traceMergedStart(ctx, &taker)
-	// The watchers have taker.
+	// Watchers share taker, so Via is set on a copy.
 	merged := taker
 	merged.Via = &receipt
 	return &merged, true, nil

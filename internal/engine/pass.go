@@ -75,21 +75,31 @@ func (s *session) startPass(definition *Definition, frozen bool) (*execution.Exe
 	return execution.Start(s.engine.config.StepContext(redact.NewContext(s.steps, s.journal.hidden)), config), nil
 }
 
-// knownPayload is a payload with the bytes that were packed into it. They are nil if they are not known.
+// knownPayload is a payload with the sealed JSON that was packed into it. The zero value knows none.
 type knownPayload struct {
 	payload run.Payload
-	data    []byte
+	sealed  []byte
+}
+
+// maxKnownBytes bounds what a run holds before its memory has been granted.
+const maxKnownBytes = 256 << 10
+
+func keepIfSmall(payload run.Payload, sealed []byte) knownPayload {
+	if len(sealed) > maxKnownBytes {
+		return knownPayload{}
+	}
+	return knownPayload{payload: payload, sealed: sealed}
 }
 
 // loadInput is Load for the run's input, which a later start may have replaced.
 func (s *session) loadInput(input run.Payload) ([]byte, error) {
 	known := s.freshInput
 	s.freshInput = knownPayload{}
-	if known.data == nil || !bytes.Equal(known.payload.Data, input.Data) {
+	if known.sealed == nil || !bytes.Equal(known.payload.Data, input.Data) {
 		return s.Load(input)
 	}
 	s.memory.Grow(s.steps, input.Len())
-	return s.engine.store.Unseal(s.store, s.journal.hidden, known.data)
+	return s.engine.store.Unseal(s.store, s.journal.hidden, known.sealed)
 }
 
 // runPass drives a pass until the run must be released.

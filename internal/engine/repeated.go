@@ -9,6 +9,7 @@ import (
 )
 
 // findRepeated returns the run that an earlier try of a request has started, or nil if the request's id is free.
+// If the id belongs to another run, it returns a refusal.
 func (e *Engine) findRepeated(ctx context.Context, request *StartRequest) (*run.Header, error) {
 	existing, err := e.store.Lookup(ctx, request.ID)
 	if errors.Is(err, run.ErrNotFound) {
@@ -17,7 +18,10 @@ func (e *Engine) findRepeated(ctx context.Context, request *StartRequest) (*run.
 	if err != nil {
 		return nil, err
 	}
-	return &existing, e.checkRepeated(ctx, &existing, request)
+	if err := e.checkRepeated(ctx, &existing, request); err != nil {
+		return nil, err
+	}
+	return &existing, nil
 }
 
 // checkRepeated refuses a request whose id belongs to a run that it did not start.

@@ -77,10 +77,10 @@ type session struct {
 }
 
 // runSession advances a run that has just been claimed, and releases it. The first claim has no journal to read.
-// The caller must not change the header afterwards. If it has just packed the run's input, it passes that on.
-func (e *Engine) runSession(ctx context.Context, claimed *run.Header, input []byte) error {
+// The caller must not change the header afterwards.
+func (e *Engine) runSession(ctx context.Context, claimed *run.Header, input knownPayload) error {
 	s := &session{engine: e, lease: newLease(e, claimed), journal: newJournal(e, claimed), loaded: claimed.Epoch == 1}
-	s.inboxAsOf, s.freshInput = claimed.Due.Add(-e.config.Lease), knownPayload{payload: claimed.Input, data: input}
+	s.inboxAsOf, s.freshInput = claimed.Due.Add(-e.config.Lease), input
 	defer s.reserveMemory(ctx)()
 	s.resumeWarm(claimed)
 	defer s.parked.close()

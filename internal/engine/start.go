@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/engine/concurrency"
 	"github.com/perdura/perdura/internal/engine/credit"
 	"github.com/perdura/perdura/internal/engine/file"
@@ -24,7 +25,8 @@ type StartRequest struct {
 	ID string
 	// Input is JSON. Empty means null.
 	Input []byte
-	// InputIsCompact promises that the input is valid JSON that needs no compacting and will not change, which saves a pass over it.
+	// InputIsCompact promises that the input is valid JSON that needs no compacting, which saves a pass over it.
+	// The caller must then leave the input unchanged.
 	InputIsCompact bool
 	// AnyInput returns the run that has the id whatever its input, for ids that name a delivery.
 	AnyInput bool
@@ -119,7 +121,7 @@ func (e *Engine) startRun(ctx context.Context, request StartRequest) (h *run.Hea
 func (e *Engine) createRun(ctx context.Context, s *start) (h *run.Header, isNew bool, err error) {
 	fresh, data := &s.fresh, s.item
 	if fresh.Merged.Batch {
-		data = slices.Concat([]byte("["), data, []byte("]"))
+		data = asList(data)
 		fresh.Merged.Bytes = len(data)
 	}
 	sealed, err := e.sealIncoming(ctx, fresh, "", data)
@@ -161,6 +163,8 @@ func (e *Engine) createRun(ctx context.Context, s *start) (h *run.Header, isNew 
 	return h, false, err
 }
 
+func asList(item []byte) []byte { return slices.Concat([]byte("["), item, []byte("]")) }
+
 // newStart checks a request.
 func (e *Engine) newStart(ctx context.Context, request StartRequest) (*start, error) {
 	now := e.config.Now()
@@ -194,6 +198,10 @@ func (e *Engine) newStart(ctx context.Context, request StartRequest) (*start, er
 	}
 	s.takeFiles(ctx, inspection)
 	s.applyPolicy(definition, inspection)
+	if h.Merged.Batch && !exactjson.Valid(asList(s.item)) {
+		// Otherwise this start would make the input of a whole batch unreadable.
+		return nil, run.Refuse(run.ErrInvalid, "the input nests too deep to be part of a batch")
+	}
 	if err := s.applyTags(ctx, definition, inspection.Tags); err != nil {
 		return nil, err
 	}
@@ -253,8 +261,7 @@ func (e *Engine) definitionFor(ctx context.Context, request StartRequest) (*Defi
 }
 
 // create stores a header, already claimed if this process has a worker free, and sets the run going.
-// The input is as it was packed.
-func (e *Engine) create(ctx context.Context, s *start, input []byte) (*run.Header, error) {
+func (e *Engine) create(ctx context.Context, s *start, sealedInput []byte) (*run.Header, error) {
 	var holder string
 	fresh := &s.fresh
 	worker := e.takeFreeWorker(ctx, fresh)
@@ -284,6 +291,7 @@ func (e *Engine) create(ctx context.Context, s *start, input []byte) (*run.Heade
 		e.announceSupersession(ctx, older)
 	}
 	if holder != "" && created && h.Holder == holder {
+		input := keepIfSmall(h.Input, sealedInput)
 		go e.workInBackground(worker, func(ctx context.Context) error {
 			defer e.holders.Delete(holder)
 			return e.runSession(ctx, h, input)

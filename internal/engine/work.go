@@ -74,7 +74,7 @@ func (e *Engine) work(ctx context.Context, h run.Header, hinted run.Instant) err
 	case h.Holder == holder:
 		e.observeClaim(&h, wasStatus, wasDue)
 		e.watchers.notify(h.ID, headerChanged)
-		return e.runSession(ctx, &h, nil)
+		return e.runSession(ctx, &h, knownPayload{})
 	case h.Status == run.Waiting && h.Due != 0 && hinted >= h.Due:
 		// This hint is for the present wait, and came early by this clock. Send it again.
 		return e.config.Waker.Wake(ctx, h.WakeUp(h.Due))

@@ -43,6 +43,20 @@ func TestAFlowBatchesTheStartsOfAKeyWhateverMadeThem(t *testing.T) {
 	})
 }
 
+func TestAnInputThatNestsTooDeepForItsBatchIsRefusedAlone(t *testing.T) {
+	inFakeTime(t, false, func(w *world) {
+		w.Boot()
+		w.publish("digest", plainHook, `"control": {"batch": {"size": 2, "wait": "1h"}}, `+echoSteps)
+		const depth = 9999
+		deep := strings.Repeat("[", depth) + strings.Repeat("]", depth)
+
+		id := w.start("digest", `{"n": 1}`)
+		w.call("POST /v1/workflows/digest/runs", `{"input": `+deep+`}`).is(http.StatusBadRequest, "nests too deep")
+		w.start("digest", `{"n": 3}`)
+		w.Equal("the batch", w.field(id, "batch"), `[{"n":1},{"n":3}]`)
+	})
+}
+
 func TestDebouncedEventsNameTheRunThatTookThem(t *testing.T) {
 	inFakeTime(t, false, func(w *world) {
 		w.Boot()

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/run"
-	"github.com/perdura/perdura/internal/base/exactjson"
 	"github.com/perdura/perdura/internal/flow"
 	"github.com/perdura/perdura/internal/flow/document"
 	"github.com/perdura/perdura/internal/flow/value"

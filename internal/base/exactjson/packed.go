@@ -21,6 +21,7 @@ type Lazy struct{ Value any }
 func (l Lazy) MarshalJSON() ([]byte, error) { return Encode(l.Value) }
 
 // Trusted is Lazy for JSON that is known to be valid. Decode then skips through its large parts without checking them.
+// Of JSON that is invalid or nests too deep, it may give a part and no error.
 type Trusted struct{ Value any }
 
 // Pack returns a value as Decode gives it for a Lazy.
@@ -33,12 +34,14 @@ func Pack(value any) (any, error) {
 }
 
 func decodeLazily(data []byte) (any, error) {
-	if isLarge(data) {
-		if _, err := newDecoder(data).ReadValue(); err != nil {
-			return nil, err
-		}
+	if !isLarge(data) {
+		return decodeWhole(data)
 	}
-	return decodeTrusted(data)
+	checked, err := newDecoder(data).ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	return decodeTrusted(data[:len(checked)])
 }
 
 func decodeTrusted(data []byte) (any, error) {

@@ -98,3 +98,10 @@ func TestALazyValueIsCheckedWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatFollowsALazyValueIsNotPartOfIt(t *testing.T) {
+	lazy, err := Decode[Lazy]([]byte(`{"a":1,"pad":"`+strings.Repeat("x", PackAbove)+`"} "a":9`), false)
+	if a := lazy.Value.(map[string]any)["a"]; err != nil || a != json.Number("1") {
+		t.Errorf("a is %v, with the error %v", a, err)
+	}
+}

@@ -84,7 +84,7 @@ type Change func(h *Header) ([]table.Write, error)
 // ErrUnchanged is returned by a Change that finds nothing to do.
 var ErrUnchanged = stored.ErrUnchanged
 
-// noHeader precedes a new run's header.
+// noHeader stands for the previous header of a new run. It must not change.
 var noHeader Header
 
 // Create stores a new run. If the id is taken it returns that run instead,

@@ -177,7 +177,7 @@ func (b *batch) add(w *writer) error {
 	if err != nil {
 		return err
 	}
-	// Appending changes nothing that the batch holds.
+	// Appends write only past the batch's lengths, so an error leaves it unchanged.
 	own, origins, shared := b.own, b.origins, slices.Clone(b.shared)
 	for position, write := range writes {
 		write.Hot = w.isShared(position)
