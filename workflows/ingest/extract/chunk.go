@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"hash/crc32"
 	"strings"
-	"unicode/utf8"
 )
 
 // ChunkCharacters is the most characters (Unicode code points) in a chunk.
@@ -29,11 +28,11 @@ func Chunks(text string) []string {
 }
 
 func chunkEnd(text string) int {
-	latest := offsetOf(text, ChunkCharacters)
+	earliest := offsetOf(text, ChunkCharacters/2)
+	latest := earliest + offsetOf(text[earliest:], ChunkCharacters/2)
 	if latest == len(text) {
 		return latest
 	}
-	earliest := offsetOf(text, ChunkCharacters/2)
 	piece := []byte(text[:latest])
 	for _, boundary := range boundaries {
 		if end := bestCut(piece, earliest, []byte(boundary)); end > 0 {
@@ -63,10 +62,11 @@ func bestCut(text []byte, from int, boundary []byte) (best int) {
 
 // offsetOf returns the length in bytes of text's first characters, or of all of a shorter text.
 func offsetOf(text string, characters int) int {
-	offset := 0
-	for range characters {
-		_, size := utf8.DecodeRuneInString(text[offset:])
-		offset += size
+	for offset := range text {
+		if characters == 0 {
+			return offset
+		}
+		characters--
 	}
-	return offset
+	return len(text)
 }

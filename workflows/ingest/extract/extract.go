@@ -72,7 +72,7 @@ func Read(ctx context.Context, file File) (Document, error) {
 	characters := 0
 	for i := range document.Sections {
 		section := &document.Sections[i]
-		section.Text = unixLineEnds.Replace(section.Text)
+		section.Text = unixLineEnds(section.Text)
 		characters += utf8.RuneCountInString(strings.TrimSpace(section.Text))
 	}
 	if characters > MaxCharacters {
@@ -92,7 +92,7 @@ func (f File) read(ctx context.Context, data []byte) (document Document, err err
 		var text string
 		text, err = f.decode(data)
 		if document.Sections = []Section{{Text: text}}; kind == markdownType {
-			document.Sections = markdownSections(unixLineEnds.Replace(text))
+			document.Sections = markdownSections(unixLineEnds(text))
 		}
 	case kind == pdfType:
 		document, err = readPDF(ctx, data, f.Scans)
@@ -108,7 +108,10 @@ func (f File) read(ctx context.Context, data []byte) (document Document, err err
 	return document, err
 }
 
-var unixLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// unixLineEnds does not copy a text that has them already, as a strings.Replacer would.
+func unixLineEnds(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
 
 const (
 	htmlType  = "text/html"
