@@ -191,6 +191,10 @@ func TestFinalErrorsTakeOneAttempt(t *testing.T) {
 		{403, "<html>" + strings.Repeat("x", 490) + key, "403: <html>"},
 		{403, "", "403: Forbidden"},
 		{200, "<html>", "not in OpenAI's format"},
+		{200, `{"other":` + strings.Repeat("[", 20<<20), "not in OpenAI's format"},
+		{200, `{"data":[{"embedding":"AACAPwAAgD8A"},{"index":1,"embedding":[1,2]}]}`, "not in OpenAI's format"},
+		{200, `{"data":[{"embedding":"AADAfwAAgD8="},{"index":1,"embedding":[1,2]}]}`, "zero or not finite"},
+		{200, `{"data":[{"embedding":"AACAfwAAgD8="},{"index":1,"embedding":[1,2]}]}`, "zero or not finite"},
 		{200, `{"data":[]}`, "0 vectors for 2 texts"},
 		{200, `{"data":[{"embedding":[1,2]},{"embedding":[1,2]}]}`, "not numbered"},
 		{200, `{"data":[{"embedding":[1,2,3]},{"index":1,"embedding":[1,2,3]}]}`, "3 dimensions, not 2"},
@@ -207,14 +211,16 @@ func TestFinalErrorsTakeOneAttempt(t *testing.T) {
 }
 
 func TestVectorsAreReadInAnyOrderAndEncoding(t *testing.T) {
-	provider, _ := answering(t, 201, `{
-		"error": "just a field",
-		"data": [{"index": 1, "embedding": [3, 4]}, {"index": 0, "embedding": "AACAPwAAgD\/="}]
-	}`)
-	_, run := startEmbedding(t, provider)
-	got, err := run.Result()
-	if diff := cmp.Diff([]ai.Vector{{1, 1}, {3, 4}}, got.Vectors); err != nil || diff != "" {
-		t.Errorf("error %v, difference:\n%s", err, diff)
+	for _, field := range []string{"just a field", strings.Repeat("[{", 10_000)} {
+		provider, _ := answering(t, 201, `{
+			"error": "`+field+`",
+			"data": [{"index": 1, "embedding": [3, 4]}, {"index": 0, "embedding": "AACAPwAAgD\/="}]
+		}`)
+		_, run := startEmbedding(t, provider)
+		got, err := run.Result()
+		if diff := cmp.Diff([]ai.Vector{{1, 1}, {3, 4}}, got.Vectors); err != nil || diff != "" {
+			t.Errorf("error %v, difference:\n%s", err, diff)
+		}
 	}
 }
 

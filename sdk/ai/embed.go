@@ -143,9 +143,6 @@ func (e Embeddings) check(count, dimension int) error {
 }
 
 func hasDirection(vector Vector) bool {
-	var size float64
-	for _, value := range vector {
-		size += math.Abs(float64(value))
-	}
-	return size > 0 && !math.IsInf(size, 0)
+	length := vector.length()
+	return length > 0 && !math.IsInf(length, 0)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	segmentjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 
 	"github.com/perdura/perdura/internal/base/exactjson"
@@ -128,16 +129,30 @@ func (o openAI) embed(ctx context.Context, request EmbedRequest) (Embeddings, er
 // answerBuffers saves growing a buffer to megabytes for each embedding call.
 var answerBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// readEmbeddings takes one pass over the answer, unlike the library's decoding, and reads vectors in base64. The result does not refer to body.
+// embeddingAnswer is read in place of the library's type, which takes several passes and no base64.
+type embeddingAnswer struct {
+	Data []struct {
+		Index     json.RawMessage
+		Embedding Vector
+	}
+	Model any
+	Usage json.RawMessage
+}
+
+// safeNesting is how deep encoding/json lets JSON go. The largest usual answer has under half as many lists and objects in all.
+const safeNesting = 10_000
+
+func decodeEmbeddingAnswer(body []byte) (answer embeddingAnswer, err error) {
+	// Segment's decoder is far quicker at long strings, but has no limit of depth, and a stack overflow ends the process.
+	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) <= safeNesting && segmentjson.Unmarshal(body, &answer) == nil {
+		return answer, nil
+	}
+	return exactjson.Decode[embeddingAnswer](body, false)
+}
+
+// readEmbeddings returns nothing that refers to body.
 func readEmbeddings(body []byte) (Embeddings, error) {
-	answer, err := exactjson.Decode[struct {
-		Data []struct {
-			Index     json.RawMessage
-			Embedding Vector
-		}
-		Model any
-		Usage json.RawMessage
-	}](body, false)
+	answer, err := decodeEmbeddingAnswer(body)
 	if err != nil || answer.Data == nil {
 		// An answer that is of no use may still say what it cost.
 		return Embeddings{Usage: embeddingUsage(gjson.GetBytes(body, "usage"))}, errNotOpenAI

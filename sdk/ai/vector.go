@@ -2,42 +2,31 @@ package ai
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/perdura/perdura/internal/base/exactjson"
+	"github.com/tphakala/simd/f32"
 )
 
 // Vector is an embedding. In JSON it is base64 of little-endian float32 values, as in OpenAI's
 // protocol: exact, and less than half the size of decimal numbers. An array of numbers is read too.
 type Vector []float32
 
-const (
-	float32Bytes = 4
-	// usualDimension is the longest vector that is decoded on the stack.
-	usualDimension = 1536
-)
+// length is the Euclidean one. It is summed in float32, so it is zero below about 1e-22 and infinite above about 1e19.
+func (v Vector) length() float64 { return math.Sqrt(float64(f32.SumOfSquares(v))) }
 
 // MarshalBinary returns the values as little-endian bytes.
 func (v Vector) MarshalBinary() ([]byte, error) {
-	return binary.Append(nil, binary.LittleEndian, []float32(v))
+	return memoryOf(reorder(slices.Clone(v))), nil
 }
 
 // UnmarshalBinary reverses MarshalBinary.
 func (v *Vector) UnmarshalBinary(data []byte) error {
-	if len(data)%float32Bytes != 0 {
-		return fmt.Errorf("a vector of %d bytes is not a list of float32 values", len(data))
-	}
-	values := make(Vector, len(data)/float32Bytes)
-	for i := range values {
-		values[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[i*float32Bytes:]))
-	}
-	*v = values
-	return nil
+	*v = fromBytes(Vector{}, data)
+	return checkLength[float32](data)
 }
 
 // MarshalText returns the base64 form.
@@ -47,19 +36,12 @@ func (v Vector) MarshalText() ([]byte, error) {
 }
 
 // UnmarshalJSON reads base64 or an array of numbers.
-func (v *Vector) UnmarshalJSON(data []byte) error {
-	if len(data) < 2 || data[0] != '"' {
+func (v *Vector) UnmarshalJSON(data []byte) (err error) {
+	if !isQuoted(data) {
 		return v.unmarshalNumbers(data)
 	}
-	// Decoding in place is several times faster, but fails on the rare encoder that escapes slashes.
-	var room [usualDimension * float32Bytes]byte
-	packed, err := base64.StdEncoding.AppendDecode(room[:0], data[1:len(data)-1])
-	if err != nil {
-		if packed, err = exactjson.Decode[[]byte](data, false); err != nil {
-			return err
-		}
-	}
-	return v.UnmarshalBinary(packed)
+	*v, err = fromBase64[float32](data)
+	return err
 }
 
 // unmarshalNumbers splits a list at its commas, as the caller of an UnmarshalJSON has checked the syntax.
