@@ -192,6 +192,7 @@ func TestFinalErrorsTakeOneAttempt(t *testing.T) {
 		{403, "", "403: Forbidden"},
 		{200, "<html>", "not in OpenAI's format"},
 		{200, `{"other":` + strings.Repeat("[", 20<<20), "not in OpenAI's format"},
+		{200, `{"model":` + strings.Repeat("[", 60_000), "not in OpenAI's format"},
 		{200, `{"data":[{"embedding":"AACAPwAAgD8A"},{"index":1,"embedding":[1,2]}]}`, "not in OpenAI's format"},
 		{200, `{"data":[{"embedding":"AADAfwAAgD8="},{"index":1,"embedding":[1,2]}]}`, "zero or not finite"},
 		{200, `{"data":[{"embedding":"AACAfwAAgD8="},{"index":1,"embedding":[1,2]}]}`, "zero or not finite"},

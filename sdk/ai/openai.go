@@ -15,8 +15,6 @@ import (
 	"github.com/openai/openai-go/v3/option"
 	segmentjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
-
-	"github.com/perdura/perdura/internal/base/exactjson"
 )
 
 const (
@@ -135,19 +133,20 @@ type embeddingAnswer struct {
 		Index     json.RawMessage
 		Embedding Vector
 	}
-	Model any
+	Model json.RawMessage
 	Usage json.RawMessage
 }
 
-// safeNesting is how deep encoding/json lets JSON go. The largest usual answer has under half as many lists and objects in all.
-const safeNesting = 10_000
+// maxBrackets bounds the lists and objects of an answer, which usually has two for each text.
+const maxBrackets = 32 * openAIMaxTexts
 
+// decodeEmbeddingAnswer uses a decoder that is far quicker at long strings, but has no limit of depth.
 func decodeEmbeddingAnswer(body []byte) (answer embeddingAnswer, err error) {
-	// Segment's decoder is far quicker at long strings, but has no limit of depth, and a stack overflow ends the process.
-	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) <= safeNesting && segmentjson.Unmarshal(body, &answer) == nil {
-		return answer, nil
+	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > maxBrackets {
+		return answer, errNotOpenAI
 	}
-	return exactjson.Decode[embeddingAnswer](body, false)
+	err = segmentjson.Unmarshal(body, &answer)
+	return answer, err
 }
 
 // readEmbeddings returns nothing that refers to body.
@@ -158,7 +157,7 @@ func readEmbeddings(body []byte) (Embeddings, error) {
 		return Embeddings{Usage: embeddingUsage(gjson.GetBytes(body, "usage"))}, errNotOpenAI
 	}
 	embeddings := Embeddings{Vectors: make([]Vector, len(answer.Data)), Usage: embeddingUsage(gjson.ParseBytes(answer.Usage))}
-	embeddings.Model, _ = answer.Model.(string)
+	embeddings.Model = gjson.ParseBytes(answer.Model).Str
 	for _, item := range answer.Data {
 		index := int(gjson.ParseBytes(item.Index).Int())
 		if index < 0 || index >= len(answer.Data) || embeddings.Vectors[index] != nil {
