@@ -22,6 +22,8 @@ const (
 type watchers struct {
 	mu    sync.RWMutex
 	byRun map[string][]*subscription
+	// journalWatchers counts those that want journalGrew. Every step sends that, and usually to nobody.
+	journalWatchers atomic.Int64
 }
 
 type subscription struct {
@@ -42,11 +44,18 @@ func (w *watchers) subscribe(runID string, wants changeKind) *subscription {
 		w.byRun = map[string][]*subscription{}
 	}
 	w.byRun[runID] = append(w.byRun[runID], s)
+	if wants&journalGrew != 0 {
+		w.journalWatchers.Add(1)
+	}
 	return s
 }
 
+// cancel must be called once.
 func (s *subscription) cancel() {
 	w := s.watchers
+	if s.wants&journalGrew != 0 {
+		w.journalWatchers.Add(-1)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.byRun[s.runID] = slices.DeleteFunc(w.byRun[s.runID], func(other *subscription) bool { return other == s })
@@ -55,7 +64,11 @@ func (s *subscription) cancel() {
 	}
 }
 
-func (w *watchers) notify(runID string, what changeKind) { w.each(runID, what, nil) }
+func (w *watchers) notify(runID string, what changeKind) {
+	if what != journalGrew || w.journalWatchers.Load() > 0 {
+		w.each(runID, what, nil)
+	}
+}
 
 // publish is like notify, and also passes on the header that was written, which saves the watchers a read.
 // The header must not change afterwards.

@@ -1,9 +1,10 @@
 package execution
 
 import (
+	"maps"
 	"runtime"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/perdura/perdura/internal/engine/run"
 )
@@ -62,16 +63,14 @@ func callerPlace() place {
 	}
 }
 
-// framePlaces remembers each return address, as naming a function is slow.
-var framePlaces = struct {
-	sync.RWMutex
-	byAddress map[uintptr]place
-}{byAddress: map[uintptr]place{}}
+// framePlaces remembers each return address, as naming a function is slow. The map is replaced
+// and never changed, so that steps share no lock. An entry that is lost to a race is added again.
+var framePlaces atomic.Pointer[map[uintptr]place]
+
+func init() { framePlaces.Store(&map[uintptr]place{}) }
 
 func framePlace(pc uintptr) place {
-	framePlaces.RLock()
-	found, known := framePlaces.byAddress[pc]
-	framePlaces.RUnlock()
+	found, known := (*framePlaces.Load())[pc]
 	if known {
 		return found
 	}
@@ -85,8 +84,8 @@ func framePlace(pc uintptr) place {
 	case name == "runtime.Goexit", name == "runtime.gopanic", name == "runtime.deferreturn":
 		found = inDefer
 	}
-	framePlaces.Lock()
-	framePlaces.byAddress[pc] = found
-	framePlaces.Unlock()
+	more := maps.Clone(*framePlaces.Load())
+	more[pc] = found
+	framePlaces.Store(&more)
 	return found
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -28,14 +29,19 @@ var (
 	decoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
 )
 
+// buffers let Encode allocate only its result.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Encode returns the stored form of value. It panics on a type that CBOR cannot hold.
 func Encode(value any) []byte {
-	buffer := bytes.NewBuffer(make([]byte, 0, 256))
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
 	buffer.WriteByte(Format)
 	if err := encoder.MarshalToBuffer(value, buffer); err != nil {
 		panic(fmt.Sprintf("stored: encoding %T: %v", value, err))
 	}
-	return buffer.Bytes()
+	return bytes.Clone(buffer.Bytes())
 }
 
 // Decode reads what Encode wrote into the value that target points to.
