@@ -192,7 +192,8 @@ func (b *batch) add(w *writer) error {
 			shared[earlier] = write
 		}
 	}
-	all := append(own, shared...) //nolint:gocritic // The batch keeps the grown array, which saves a copy for each member.
+	// The batch keeps the grown array, which saves a copy for each member.
+	all := append(own, shared...)
 	if err := table.CheckWrites(all); err != nil {
 		return err
 	}
