@@ -12,8 +12,19 @@ import (
 	"github.com/fxamacker/cbor/v2"
 )
 
-// Format is the version that this release writes, and the newest that it reads.
-const Format = 1
+// The format versions. An item gets the oldest one in which no release misreads it.
+const (
+	FirstFormat = 1
+	// SealedFormat is that of an item with a sealed value, whose masks the first release would take for the true text.
+	SealedFormat = 2
+	// Format is the newest that this release reads.
+	Format = SealedFormat
+)
+
+// Sealable is implemented by the types that can hold a sealed value.
+type Sealable interface {
+	HoldsSealed() bool
+}
 
 var (
 	// ErrCorrupt reports stored data that is damaged or missing.
@@ -37,11 +48,18 @@ func Encode(value any) []byte {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buffer)
 	buffer.Reset()
-	buffer.WriteByte(Format)
+	buffer.WriteByte(formatOf(value))
 	if err := encoder.MarshalToBuffer(value, buffer); err != nil {
 		panic(fmt.Sprintf("stored: encoding %T: %v", value, err))
 	}
 	return bytes.Clone(buffer.Bytes())
+}
+
+func formatOf(value any) byte {
+	if sealable, ok := value.(Sealable); ok && sealable.HoldsSealed() {
+		return SealedFormat
+	}
+	return FirstFormat
 }
 
 // Decode reads what Encode wrote into the value that target points to.
