@@ -92,6 +92,13 @@ func TestCredentialsAreFoundByName(t *testing.T) {
 		`"said {\"refresh_token\": \"r-123\"}"`:                     `"said {\"refresh_token\": \"[hidden refresh_token]\"}"`,
 		`{"next_page_token":"abcdef","token_type":"bearer"}`:        "",
 		`{"input_tokens":1234,"password":["is short"],"key":"abc"}`: "",
+		`{"Cookie":[ "a=1234" , "b=5678" ],"next":["kept"]}`:        `{"Cookie":[ "[hidden Cookie]" , "[hidden Cookie]" ],"next":["kept"]}`,
+		`[{"token":"t0ken-1"},"kept"]`:                              `[{"token":"[hidden token]"},"kept"]`,
+		`"see https://a.example/x and postgres://u:p%40ss-1@db/x"`:  `"see https://a.example/x and postgres://u:[hidden password]@db/x"`,
+		`"https://a.example:8443/@ada ssh://git@b.example:2222"`:    "",
+		`"curl -H 'Authorization: Bearer 0123456789abcdef' x"`:      `"curl -H 'Authorization: Bearer [hidden token]' x"`,
+		`"it uses Bearer authentication for all calls"`:             "",
+		`"https://b.example/k?X-Amz-Signature=0a1b2c3d"`:            `"https://b.example/k?X-Amz-Signature=[hidden X-Amz-Signature]"`,
 		`{"Authorization":"Bearer [secret crm]"}`:                   "",
 		`"invalid token: expired"`:                                  "",
 	} {
