@@ -196,6 +196,7 @@ func TestFinalErrorsTakeOneAttempt(t *testing.T) {
 		{200, `{"data":[{"embedding":"AACAPwAAgD8A"},{"index":1,"embedding":[1,2]}]}`, "not in OpenAI's format"},
 		{200, `{"data":[{"embedding":"AADAfwAAgD8="},{"index":1,"embedding":[1,2]}]}`, "zero or not finite"},
 		{200, `{"data":[{"embedding":"AACAfwAAgD8="},{"index":1,"embedding":[1,2]}]}`, "zero or not finite"},
+		{200, `{"data":[{"embedding":[null,2]},{"index":1,"embedding":[1,2]}]}`, "not in OpenAI's format"},
 		{200, `{"data":[]}`, "0 vectors for 2 texts"},
 		{200, `{"data":[{"embedding":[1,2]},{"embedding":[1,2]}]}`, "not numbered"},
 		{200, `{"data":[{"embedding":[1,2,3]},{"index":1,"embedding":[1,2,3]}]}`, "3 dimensions, not 2"},

@@ -3,6 +3,7 @@ package ai
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -50,6 +51,10 @@ func (v *Vector) unmarshalNumbers(data []byte) error {
 	values := make(Vector, 0, strings.Count(list, ",")+1)
 	for number := range strings.SplitSeq(list, ",") {
 		value, err := strconv.ParseFloat(strings.TrimSpace(number), 32)
+		if isList && strings.TrimSpace(number) == "null" {
+			// Package json would read it as zero.
+			return errors.New("a vector holds null in place of a number")
+		}
 		if err != nil || !isList {
 			return json.Unmarshal(data, (*[]float32)(v))
 		}

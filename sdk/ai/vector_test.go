@@ -13,7 +13,7 @@ import (
 )
 
 func TestAVectorReadsNumbersAsASliceDoes(t *testing.T) {
-	for _, text := range []string{"[0.1,-2e-3,4]", "[\n 1 ,\n 2\n]", "[]", "null", "[1,null]", "1", "[[1,2]]", `["1"]`, "[1e39]", "{}"} {
+	for _, text := range []string{"[0.1,-2e-3,4]", "[\n 1 ,\n 2\n]", "[]", "null", "1", "[[1,2]]", `["1"]`, "[1e39]", "{}"} {
 		var got ai.Vector
 		var want []float32
 		err, wantErr := json.Unmarshal([]byte(text), &got), json.Unmarshal([]byte(text), &want)
