@@ -216,7 +216,7 @@ func (in *intake) verify(ctx context.Context, body []byte) error {
 	}
 	secret, err := in.Secret(ctx, in.spec.Secret)
 	if run.IsRefusal(err) {
-		return reject(http.StatusServiceUnavailable, "the signature cannot be checked, as the secret that the trigger names is not stored")
+		return reject(http.StatusServiceUnavailable, "the signature cannot be checked, as the secret that the trigger names is not stored, or no master key opens it")
 	} else if err != nil {
 		return err
 	}

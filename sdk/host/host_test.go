@@ -204,3 +204,26 @@ func TestALostMasterKeyIsReportedAndCanBeAddedBack(t *testing.T) {
 		t.Errorf("logged %q and then %q, and resealed %+v", first, second, resealed)
 	}
 }
+
+func TestAMasterKeyThatProtectsNothingIsNeverUsed(t *testing.T) {
+	data := t.TempDir()
+	keyFile := filepath.Join(data, "master.key")
+	openWith := func(key string) error {
+		if err := os.WriteFile(keyFile, []byte(key), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		h, err := host.Open(host.Config{Data: data})
+		if err != nil {
+			return err
+		}
+		_, err = h.Client().SetSecret(t.Context(), "crm", "token")
+		return errors.Join(err, h.Close(t.Context()))
+	}
+
+	if err := openWith("short\n"); err == nil || !strings.Contains(err.Error(), "at least 32 characters") {
+		t.Errorf("a short key gives %v", err)
+	}
+	if err := openWith("\n"); err != nil {
+		t.Errorf("an empty file gives %v", err)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -53,10 +54,17 @@ func (f *dataFolder) readMasterKey(context.Context) (string, error) {
 	return string(keys), err
 }
 
-// ensureMasterKey generates a key for a folder that has none.
+// ensureMasterKey generates a key for a folder that has none, and refuses a key that would protect nothing.
 func (f *dataFolder) ensureMasterKey(logger *slog.Logger) error {
-	if _, err := f.readMasterKey(context.Background()); !errors.Is(err, fs.ErrNotExist) {
+	keys, err := f.readMasterKey(context.Background())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if strings.TrimSpace(keys) != "" {
+		if _, err := keyring.ParseMasters(keys); err != nil {
+			return fmt.Errorf("each line of %s must have at least %d characters", f.masterKeyPath(), keyring.MinMasterBytes)
+		}
+		return nil
 	}
 	if _, err := os.Stat(f.databasePath()); err == nil {
 		logger.Warn("the data folder has lost its master key, and gets a new one; stored secrets and hidden values "+

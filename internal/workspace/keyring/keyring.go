@@ -92,6 +92,11 @@ func (k *Keyring) readMasters(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the master key: %w", err)
 	}
+	return ParseMasters(text)
+}
+
+// ParseMasters returns the master keys in a text, or ErrNoMaster if there is none or one is too short.
+func ParseMasters(text string) ([]string, error) {
 	masters := strings.Fields(strings.TrimPrefix(text, "\uFEFF"))
 	tooShort := func(master string) bool { return len(master) < MinMasterBytes }
 	if len(masters) == 0 || slices.ContainsFunc(masters, tooShort) {
