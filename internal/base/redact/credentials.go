@@ -14,7 +14,7 @@ const (
 // These are matched against a name's letters and digits, in lower case.
 var (
 	credentialEndings = strings.Fields(`token secret password passwd passphrase authorization cookie jwt bearer credential
-		apikey privatekey secretkey accesskey signingkey authkey subscriptionkey sessionkey connectionstring amzsignature googsignature`)
+		apikey privatekey secretkey accesskey signingkey authkey subscriptionkey sessionkey connectionstring`)
 	// publicTokens are tokens that give no access, such as the position in a list.
 	publicTokens = strings.Fields(`pagetoken nexttoken continuationtoken paginationtoken pagingtoken synctoken
 		skiptoken deltatoken cursortoken idempotencytoken`)
@@ -75,76 +75,41 @@ func appendCredential(values []Value, name, text string) []Value {
 
 // credentialsInJSON reads all that a run stores, so it goes from one string to the next and skips the rest.
 func credentialsInJSON(document string) (values []Value) {
-	// key is the last key. Its value, or the next item of a list that is its value, starts at valueAt.
+	// key is the last key, and its value starts at valueAt. inList says that this is a list under a credential's name.
 	key, valueAt, inList := "", -1, false
 	for end := 0; ; {
 		start := skip(document, end, func(c byte) bool { return c != '"' })
 		if start == len(document) {
 			return values
 		}
+		inList = inList && !strings.Contains(document[end:start], "]")
 		var text string
 		text, end = stringAt(document, start)
 		switch afterColon, isKey := cutColon(document, end); {
 		case isKey:
-			key, valueAt = text, after(document, afterColon, '[')
-			inList = valueAt > skip(document, afterColon, isSpace)
-		case start == valueAt && IsCredentialName(key) && (!inList || !isProse(text)):
-			values, valueAt = appendCredential(values, key, text), after(document, end, ',')
+			key, valueAt = text, skip(document, afterColon, isSpace)
+			inList = strings.HasPrefix(document[valueAt:], "[") && IsCredentialName(key)
+		case start == valueAt && IsCredentialName(key), inList && !isProse(text):
+			values = appendCredential(values, key, text)
 		default:
 			values = credentialsInText(values, text)
 		}
 	}
 }
 
-// isProse reports whether text starts with a plain word. Under a credential's name, a list of such texts has the errors of a form.
-func isProse(text string) bool {
-	word, _, _ := strings.Cut(text, " ")
-	return !strings.ContainsAny(word, "0123456789=") && !slices.Contains(authorizationSchemes, strings.ToLower(word))
-}
+// minTokenBytes is longer than ordinary words are.
+const minTokenBytes = 16
 
-// after returns where the next token starts, passing over one that is the given mark.
-func after(document string, from int, mark byte) int {
-	at := skip(document, from, isSpace)
-	if at < len(document) && document[at] == mark {
-		return skip(document, at+1, isSpace)
-	}
-	return at
+// isProse tells the errors of a form from the values of a header. Both come in lists under a credential's name.
+func isProse(text string) bool {
+	last := text[strings.LastIndexByte(text, ' ')+1:]
+	endsInToken := len(last) >= minTokenBytes || strings.ContainsAny(last, "0123456789")
+	return !strings.Contains(text, "=") && (!endsInToken || strings.Count(text, " ") > 1)
 }
 
 // credentialsInText finds the credentials in a message, or in a string of JSON.
 func credentialsInText(values []Value, text string) []Value {
 	return appendNamed(appendBearerTokens(appendURLPasswords(values, text), text), text)
-}
-
-// appendURLPasswords finds scheme://user:password@host.
-func appendURLPasswords(values []Value, text string) []Value {
-	if strings.IndexByte(text, '@') < 0 {
-		return values
-	}
-	for _, rest, found := strings.Cut(text, "://"); found; _, rest, found = strings.Cut(rest, "://") {
-		authority := upTo(rest, "/?#\"<> \t\r\n")
-		if _, password, has := strings.Cut(authority[:max(strings.LastIndexByte(authority, '@'), 0)], ":"); has {
-			values = appendCredential(values, "password", unescaped(password))
-		}
-	}
-	return values
-}
-
-// minBearerBytes keeps prose, such as "Bearer authentication", from being taken for a token.
-const minBearerBytes = 16
-
-// appendBearerTokens finds a token after its scheme, whatever the name of its field.
-func appendBearerTokens(values []Value, text string) []Value {
-	const scheme = "Bearer "
-	if len(text) < len(scheme)+minBearerBytes {
-		return values
-	}
-	for _, rest, found := strings.Cut(text, scheme); found; _, rest, found = strings.Cut(rest, scheme) {
-		if token := upTo(rest, textEnders); len(token) >= minBearerBytes {
-			values = appendCredential(values, "token", token)
-		}
-	}
-	return values
 }
 
 // appendNamed finds name=value as in a URL or a form, "name": "value" as in JSON, and <name>value< as in XML.
@@ -187,7 +152,7 @@ func valueAfter(delimiter byte, rest string) (value string, length int) {
 		return strings.TrimSpace(value), len(value)
 	case '=':
 		unquoted := strings.TrimLeft(rest, `"'`)
-		value = upTo(unquoted, textEnders)
+		value = upTo(unquoted, "&;,#\"'<> \t\r\n")
 		return unescaped(value), len(rest) - len(unquoted) + len(value)
 	default:
 		afterColon, isField := strings.CutPrefix(strings.TrimLeft(rest, " "), ":")
@@ -199,9 +164,6 @@ func valueAfter(delimiter byte, rest string) (value string, length int) {
 		return strings.ReplaceAll(value, `\/`, "/"), len(rest) - len(quoted) + len(value)
 	}
 }
-
-// textEnders end a value that stands in text without quotes.
-const textEnders = "&;,#\"'<> \t\r\n"
 
 func upTo(text, enders string) string {
 	if end := strings.IndexAny(text, enders); end >= 0 {

@@ -98,7 +98,6 @@ func TestCredentialsAreFoundByName(t *testing.T) {
 		`"https://a.example:8443/@ada ssh://git@b.example:2222"`:    "",
 		`"curl -H 'Authorization: Bearer 0123456789abcdef' x"`:      `"curl -H 'Authorization: Bearer [hidden token]' x"`,
 		`"it uses Bearer authentication for all calls"`:             "",
-		`"https://b.example/k?X-Amz-Signature=0a1b2c3d"`:            `"https://b.example/k?X-Amz-Signature=[hidden X-Amz-Signature]"`,
 		`{"Authorization":"Bearer [secret crm]"}`:                   "",
 		`"invalid token: expired"`:                                  "",
 	} {
@@ -109,6 +108,32 @@ func TestCredentialsAreFoundByName(t *testing.T) {
 		}
 		got, _ := set.JSON([]byte(document))
 		want(t, string(got), strings.ReplaceAll(shown, `\u0026`, "&"))
+	}
+}
+
+func TestCredentialsAreToldFromExamplesAndProse(t *testing.T) {
+	for document, credentials := range map[string]string{
+		`{"Cookie":["deleted",null,"sid=abc; a=b; c=d"]}`:                                   "sid=abc; a=b; c=d",
+		`{"X-Api-Key":["AbCdEfGhIjKlMnOpQrSt"],"Authorization":["ApiKey a1b2c3d4"]}`:        "AbCdEfGhIjKlMnOpQrSt,ApiKey a1b2c3d4",
+		`[{"token":[]},"order-1234",{"token":["t0ken-1"]},"order-5678"]`:                    "t0ken-1",
+		`{"token":["Token expired","required","8 characters minimum","is shorter than 8"]}`: "",
+		`"Send Bearer abcdefghIJKLmnop. Then wait."`:                                        "abcdefghIJKLmnop",
+		`"Bearer resource_metadata=x, Bearer authentication/authorization"`:                 "",
+		`"Bearer YOUR_ACCESS_TOKEN_HERE"`:                                                   "",
+		`"https://x-access-token:ghs_1a2b@a.example/r.git"`:                                 "ghs_1a2b",
+		`"a://user:password@h b://guest:guest@h c://u:$DB_PASS@h d://u:****@h"`:             "",
+		`"https://a.example,2027-01-04T10:30:00Z,ada@a.example"`:                            "",
+		`"https://a.example|mailto:alice@a.example"`:                                        "",
+		`"https://b.example/k?X-Amz-Signature=0a1b2c3d"`:                                    "",
+	} {
+		set := &redact.Set{}
+		set.FindCredentials()
+		_, found := set.JSON([]byte(document))
+		var texts []string
+		for _, value := range found {
+			texts = append(texts, value.Text)
+		}
+		want(t, strings.Join(texts, ","), credentials)
 	}
 }
 
