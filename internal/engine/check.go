@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,12 @@ type Export struct {
 	Next int64 `cbor:"3,keyasint"`
 	// Unread holds the inbox's messages that the journal may lack. Only the last page has them.
 	Unread []run.Message `cbor:"4,keyasint"`
+}
+
+// HoldsSealed implements stored.Sealable.
+func (x *Export) HoldsSealed() bool {
+	return x.Header.HoldsSealed() || (&run.Batch{Records: x.Records}).HoldsSealed() ||
+		slices.ContainsFunc(x.Unread, func(m run.Message) bool { return m.HoldsSealed() })
 }
 
 // Export returns the page of a run's journal after a position.

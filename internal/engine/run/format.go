@@ -3,7 +3,9 @@ package run
 import "slices"
 
 // HoldsSealed implements stored.Sealable.
-func (h *Header) HoldsSealed() bool { return h.Input.isSealed() || h.Output.isSealed() }
+func (h *Header) HoldsSealed() bool {
+	return h.Input.isSealed() || h.Output.isSealed() || h.Error.isSealed()
+}
 
 // HoldsSealed implements stored.Sealable.
 func (m *Message) HoldsSealed() bool {
@@ -27,4 +29,4 @@ func (c *cached) HoldsSealed() bool { return c.Result.isSealed() }
 
 func (p Payload) isSealed() bool { return p.SealedBytes > 0 }
 
-func (f *Failure) isSealed() bool { return f != nil && f.Sealed != nil }
+func (f *Failure) isSealed() bool { return f != nil && (f.Sealed != nil || f.SealedInVerdict) }

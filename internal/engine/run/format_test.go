@@ -11,6 +11,7 @@ func TestOnlyAnItemWithASealedValueNeedsTheSecondFormat(t *testing.T) {
 		return map[string]any{
 			"an input":           &Header{Input: p},
 			"an output":          &Header{Output: p},
+			"a run's error":      &Header{Error: f},
 			"an event":           &Message{Payload: p},
 			"a child's failure":  &Message{Failure: f},
 			"a result":           &Batch{Records: []Record{{}, {Result: p}}},
