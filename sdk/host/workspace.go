@@ -60,9 +60,9 @@ func (f *dataFolder) ensureMasterKey(logger *slog.Logger) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if strings.TrimSpace(keys) != "" {
+	if strings.Trim(keys, "\uFEFF \t\r\n") != "" {
 		if _, err := keyring.ParseMasters(keys); err != nil {
-			return fmt.Errorf("each line of %s must have at least %d characters", f.masterKeyPath(), keyring.MinMasterBytes)
+			return fmt.Errorf("each key in %s must have at least %d characters, and no spaces", f.masterKeyPath(), keyring.MinMasterBytes)
 		}
 		return nil
 	}
