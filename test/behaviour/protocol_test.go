@@ -11,6 +11,7 @@ import (
 	"github.com/perdura/perdura/internal/base/backoff"
 	"github.com/perdura/perdura/internal/engine"
 	"github.com/perdura/perdura/internal/engine/run"
+	"github.com/perdura/perdura/internal/store/stored"
 	"github.com/perdura/perdura/internal/store/table"
 	"github.com/perdura/perdura/internal/store/wake"
 	"github.com/perdura/perdura/sdk/workflow"
@@ -379,7 +380,7 @@ func TestDamagedDataPausesOnlyItsRun(t *testing.T) {
 		message string
 	}{
 		"corrupt": {[]byte{1, 0xff}, "damaged"},
-		"newer":   {[]byte{2, 0xa0}, "needs a newer release"},
+		"newer":   {[]byte{stored.Format + 1, 0xa0}, "needs a newer release"},
 		"no blob": {nil, "is missing"},
 	} {
 		t.Run(name, func(t *testing.T) {
