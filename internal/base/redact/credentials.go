@@ -31,8 +31,11 @@ var endingsByLastLetter = func() (endings [256][]string) {
 
 // IsCredentialName reports whether a field, header or parameter of this name usually holds a credential.
 func IsCredentialName(name string) bool {
+	if len(name) > maxNameBytes {
+		return false
+	}
 	end := endOfLetters(name, len(name))
-	if end == 0 || len(name) > maxNameBytes {
+	if end == 0 {
 		return false
 	}
 	hasEnding := func(ending string) bool { return lettersEndWith(name, ending) }

@@ -1,10 +1,9 @@
 package execution
 
 import (
-	"maps"
 	"runtime"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"github.com/perdura/perdura/internal/engine/run"
 )
@@ -63,18 +62,15 @@ func callerPlace() place {
 	}
 }
 
-// framePlaces remembers each return address, as naming a function is slow. The map is replaced
-// and never changed, so that steps share no lock. An entry that is lost to a race is added again.
-var framePlaces atomic.Pointer[map[uintptr]place]
-
-func init() { framePlaces.Store(&map[uintptr]place{}) }
+// framePlaces remembers each return address, as naming a function is slow.
+var framePlaces sync.Map
 
 func framePlace(pc uintptr) place {
-	found, known := (*framePlaces.Load())[pc]
-	if known {
-		return found
+	if found, known := framePlaces.Load(pc); known {
+		return found.(place)
 	}
 
+	found := elsewhere
 	frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
 	switch name := frame.Function; {
 	case strings.HasSuffix(name, "/internal/engine/execution.(*Branch).main"):
@@ -84,8 +80,6 @@ func framePlace(pc uintptr) place {
 	case name == "runtime.Goexit", name == "runtime.gopanic", name == "runtime.deferreturn":
 		found = inDefer
 	}
-	more := maps.Clone(*framePlaces.Load())
-	more[pc] = found
-	framePlaces.Store(&more)
+	framePlaces.Store(pc, found)
 	return found
 }

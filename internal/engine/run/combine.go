@@ -17,12 +17,12 @@ func (s *Store) UpdateCombined(ctx context.Context, seen Header, change Change) 
 		if err != nil || current.Incarnation != seen.Incarnation {
 			return nil, notFound(seen.ID)
 		}
-		next = current
+		next = *current
 		others, err := change(&next)
 		if err != nil {
 			return nil, err
 		}
-		write, entries, err := next.replace(&current, At(s.now()))
+		write, entries, err := next.replace(current, At(s.now()))
 		return slices.Concat([]table.Write{write}, others, entries), err
 	})
 	return next, err

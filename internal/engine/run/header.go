@@ -259,13 +259,13 @@ func bodyPartition(incarnation string) string {
 	return "j#" + incarnation
 }
 
-func decodeHeader(item table.Item) (Header, error) {
-	header := Header{ID: runID(item.Key), Revision: item.Version}
-	if err := stored.Decode(item.Data, &header); err != nil {
-		return Header{}, fmt.Errorf("run %s: %w", header.ID, err)
+func decodeHeader(item table.Item) (*Header, error) {
+	header := &Header{ID: runID(item.Key), Revision: item.Version}
+	if err := stored.Decode(item.Data, header); err != nil {
+		return nil, fmt.Errorf("run %s: %w", header.ID, err)
 	}
 	if len(header.Incarnation) != idLength || !header.Status.Known() {
-		return Header{}, fmt.Errorf("run %s: %w: incomplete header", header.ID, stored.ErrCorrupt)
+		return nil, fmt.Errorf("run %s: %w: incomplete header", header.ID, stored.ErrCorrupt)
 	}
 	return header, nil
 }

@@ -47,7 +47,7 @@ func (s *Store) resolve(ctx context.Context, item table.Item) (*Header, error) {
 	h, err := decodeHeader(item)
 	var receipt Receipt
 	if err == nil || stored.Decode(item.Data, &receipt) != nil || receipt.RunID == "" {
-		return &h, err
+		return h, err
 	}
 	gone := &Header{ID: runID(item.Key), Deleting: true}
 	if item, err = s.table.Get(ctx, headerKey(receipt.RunID)); errors.Is(err, table.ErrNotFound) {
@@ -55,11 +55,14 @@ func (s *Store) resolve(ctx context.Context, item table.Item) (*Header, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading run %s: %w", receipt.RunID, err)
 	}
-	if h, err = decodeHeader(item); err == nil && h.Workflow != receipt.Workflow {
+	if h, err = decodeHeader(item); err != nil {
+		return nil, err
+	}
+	if h.Workflow != receipt.Workflow {
 		return gone, nil
 	}
 	h.Via = &receipt
-	return &h, err
+	return h, nil
 }
 
 // AwaitingParent is a run that waits for a child whose start was merged.

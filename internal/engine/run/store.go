@@ -69,11 +69,11 @@ func (s *Store) Lookup(ctx context.Context, id string) (Header, error) {
 
 // Reload reads the header again. Another run that has taken the id since counts as not found.
 func (s *Store) Reload(ctx context.Context, h Header) (Header, error) {
-	current, err := s.Refresh(ctx, &h)
-	if err != nil {
-		return Header{}, err
+	current, err := s.Get(ctx, h.ID)
+	if err == nil && current.Incarnation != h.Incarnation {
+		return Header{}, notFound(h.ID)
 	}
-	return *current, nil
+	return current, err
 }
 
 // A Change edits a header, and returns any other writes that must be atomic with it.
@@ -158,14 +158,11 @@ func (s *Store) update(ctx context.Context, current *Header, change Change) (*He
 
 // Refresh is Reload for a header that is shared. With an error it returns the same header.
 func (s *Store) Refresh(ctx context.Context, h *Header) (*Header, error) {
-	switch latest, err := s.Get(ctx, h.ID); {
-	case err != nil:
+	latest, err := s.Reload(ctx, *h)
+	if err != nil {
 		return h, err
-	case latest.Incarnation != h.Incarnation:
-		return h, notFound(h.ID)
-	default:
-		return &latest, nil
 	}
+	return &latest, nil
 }
 
 // UpdateUntilDone repeats Update until it succeeds, ctx ends, or the error is a Refusal or one that isFinal accepts.
